@@ -1,0 +1,1 @@
+"""MicroPython firmware for the Raspberry Pi Pico. Importing this package touches no hardware."""

@@ -1,0 +1,3 @@
+from phantommap.cli.main import main
+
+main()

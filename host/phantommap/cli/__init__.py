@@ -1,0 +1,1 @@
+"""Commands: parse, call, print. Heavy imports wait inside each command."""

@@ -1,0 +1,66 @@
+"""The `phantommap` command. Each subcommand is the `command` of the module with its name."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from phantommap.errors import PhantomMapError
+
+SECTIONS = {
+    "Try it": ("demo", "simulate"),
+    "Look after a board": ("devices", "flash", "trim", "selftest", "status", "monitor", "stop"),
+    "Find the map": ("comfort", "calibrate", "fit"),
+    "From map to daily use": ("layout", "assign", "upload", "verify", "recheck", "feedback"),
+    "Results": ("report", "compare", "export"),
+    "Research": ("generate", "score", "reproduce"),
+}
+
+
+class Commands(click.Group):
+    """Imports a command only when it is wanted, and turns failures into one message."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in SECTIONS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"phantommap.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{name:9}", c.get_short_help_str(66)) for name, c in commands.items() if c]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PhantomMapError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when a pipe's reader has gone
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(
+                f"{where}{error.strerror or error}. Check the path, its permissions and the free "
+                "disk space, then run the command again."
+            ) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="phantommap")
+def main() -> None:
+    """Find a phantom hand map, fit a socket's actuators to it, and run the socket.
+
+    \b
+    Rig:     flash, comfort, calibrate, then layout or assign
+    Socket:  flash, trim, comfort, upload, verify, daily use, recheck
+
+    \b
+    Example:
+      phantommap demo
+    """

@@ -1,0 +1,1 @@
+"""From a map to actuators: layouts, assignment and socket shift."""

@@ -1,0 +1,73 @@
+"""What every method asks, is told and returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phantommap.maps.geometry import Grid, Site
+
+MIN_SITE_DISTANCE_MM = 25.0  # between the centres of sites that are touched together
+
+ProbeKind = Literal["map", "blank", "repeat", "screen"]
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The skin to be mapped, and where it can be touched now."""
+
+    grid: Grid = field(default_factory=Grid)
+    # Cells to learn; the rest are labelled UNKNOWN. None: all.
+    mapped: NDArray[np.bool_] | None = None
+    # A site must lie wholly on these cells: under the array, and not painful. None: as `mapped`.
+    touchable: NDArray[np.bool_] | None = None
+    # The only sites that a coarse array has. None: any rectangle.
+    sites: tuple[Site, ...] | None = None
+    # Where `sites` is None, the side of the smallest square that can be touched, in cells.
+    smallest: int = 1
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One question. A blank has no sites."""
+
+    sites: tuple[Site, ...]
+    kind: ProbeKind = "map"
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A question and its answer."""
+
+    probe: Probe
+    # Strongest first; empty for no finger; None if the person could not say.
+    fingers: tuple[int, ...] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A learnt map."""
+
+    labels: NDArray[np.int8]  # (rows, cols): 0-5, or UNKNOWN outside `Surface.mapped`
+    probabilities: NDArray[np.floating] | None = None  # (6, rows, cols), summing to 1
+    grid: Grid = field(default_factory=Grid)
+    expected_error_percent: float | None = None
+    # Set if the answers support no map: a sentence for the operator, shown instead of the map.
+    doubt: str | None = None
+    # What the method found out about the person, as plain values for JSON.
+    findings: dict[str, Any] = field(default_factory=dict)
+
+
+class Method(Protocol):
+    """A way to find a map.
+
+    Results depend only on the constructor's arguments and on those given here, so undoing and
+    resuming are a matter of passing another list. A method may cache work between calls.
+    """
+
+    def propose(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
+        """The next question, or None if there is nothing left to ask."""
+
+    def estimate(self, surface: Surface, observations: Sequence[Observation]) -> Estimate: ...

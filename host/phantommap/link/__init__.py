@@ -1,0 +1,1 @@
+"""The serial client, discovery and flashing."""

@@ -1,0 +1,1 @@
+"""Geometry in millimetres, label maps and their files, the generator, and metrics."""

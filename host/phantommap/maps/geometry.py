@@ -1,0 +1,125 @@
+"""Limb coordinates, in millimetres.
+
+Seen from outside with the distal end pointing down, x runs to the right around the limb and y runs
+down along it, both from the session's landmark. A map's rows follow y and its columns follow x.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Site(NamedTuple):
+    """A rectangle of cells. On a grid that wraps, it may run past the last column."""
+
+    row: int
+    col: int
+    height: int
+    width: int
+
+
+class Patch(NamedTuple):
+    """An upright rectangle of skin, given by its centre."""
+
+    x_mm: float
+    y_mm: float
+    width_mm: float
+    height_mm: float
+
+    def gap_mm(self, other: "Patch", circumference_mm: float | None = None) -> float:
+        """The distance between the nearest edges; 0 if the two touch or overlap."""
+        across_mm = abs(around_mm(self.x_mm - other.x_mm, circumference_mm))
+        along_mm = abs(self.y_mm - other.y_mm)
+        return math.hypot(
+            max(0.0, across_mm - (self.width_mm + other.width_mm) / 2),
+            max(0.0, along_mm - (self.height_mm + other.height_mm) / 2),
+        )
+
+
+def around_mm(difference_mm: float, circumference_mm: float | None) -> float:
+    """A signed difference in x, taken the short way round the limb."""
+    return math.remainder(difference_mm, circumference_mm) if circumference_mm else difference_mm
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a map's cells lie on the limb. If it wraps, the last column touches the first."""
+
+    rows: int = 100
+    cols: int = 100
+    cell_mm: float = 1.0
+    left_mm: float = 0.0
+    top_mm: float = 0.0
+    wraps: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.cols
+
+    @property
+    def width_mm(self) -> float:
+        return self.cols * self.cell_mm
+
+    @property
+    def height_mm(self) -> float:
+        return self.rows * self.cell_mm
+
+    def patch(self, site: Site) -> Patch:
+        """The skin under a site."""
+        return Patch(
+            self.left_mm + (site.col + site.width / 2) * self.cell_mm,
+            self.top_mm + (site.row + site.height / 2) * self.cell_mm,
+            site.width * self.cell_mm,
+            site.height * self.cell_mm,
+        )
+
+    def site(self, patch: Patch) -> Site:
+        """The cells nearest to a patch, at least one. They may lie off the grid."""
+        height = max(1, round(patch.height_mm / self.cell_mm))
+        width = max(1, round(patch.width_mm / self.cell_mm))
+        row = math.floor((patch.y_mm - self.top_mm) / self.cell_mm - height / 2 + 0.5)
+        col = math.floor((patch.x_mm - self.left_mm) / self.cell_mm - width / 2 + 0.5)
+        return Site(row, col % self.cols if self.wraps else col, height, width)
+
+    def cells(self, site: Site) -> tuple[slice, list[int]]:
+        """An index into a map for the part of a site that is on the grid."""
+        rows = slice(max(site.row, 0), max(site.row + site.height, 0))
+        cols = range(site.col, site.col + site.width)
+        if self.wraps:
+            return rows, [col % self.cols for col in cols]
+        return rows, [col for col in cols if 0 <= col < self.cols]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an array is on the limb: its top left corner, then a clockwise turn about its centre."""
+
+    x_mm: float = 0.0
+    y_mm: float = 0.0
+    rotation_deg: float = 0.0
+
+    def to_limb(self, patch: Patch, size_mm: tuple[float, float]) -> Patch:
+        """Where a patch of an array lands. `size_mm` is the array's width and height."""
+        turned = _turn(patch, size_mm, self.rotation_deg)
+        return turned._replace(x_mm=turned.x_mm + self.x_mm, y_mm=turned.y_mm + self.y_mm)
+
+    def to_array(
+        self, patch: Patch, size_mm: tuple[float, float], circumference_mm: float | None = None
+    ) -> Patch:
+        """The inverse of `to_limb`."""
+        half_mm = size_mm[0] / 2
+        x_mm = half_mm + around_mm(patch.x_mm - self.x_mm - half_mm, circumference_mm)
+        moved = patch._replace(x_mm=x_mm, y_mm=patch.y_mm - self.y_mm)
+        return _turn(moved, size_mm, -self.rotation_deg)
+
+
+def _turn(patch: Patch, size_mm: tuple[float, float], angle_deg: float) -> Patch:
+    # Contacts are small, so a turned one stays upright and only swaps its sides past 45 degrees.
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    x_mm, y_mm = patch.x_mm - size_mm[0] / 2, patch.y_mm - size_mm[1] / 2
+    sides = (patch.width_mm, patch.height_mm)
+    return Patch(
+        round(size_mm[0] / 2 + x_mm * cos - y_mm * sin, 6),
+        round(size_mm[1] / 2 + x_mm * sin + y_mm * cos, 6),
+        *(sides[::-1] if abs(sin) > abs(cos) else sides),
+    )

@@ -1,0 +1,1 @@
+"""Pictures, printable sheets, HTML and exports."""

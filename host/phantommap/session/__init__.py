@@ -1,0 +1,1 @@
+"""The journal, and the procedures that are run with a person."""

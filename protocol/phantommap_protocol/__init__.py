@@ -1,0 +1,1 @@
+"""Framing, the message table and the stored profile. No I/O; both Pythons import it."""
