@@ -1,8 +1,10 @@
 """A socket fitted to a map."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from phantommap.maps.board import Board
+from phantommap.maps.fingers import FINGERS
 from phantommap.maps.geometry import Patch, Placement
 
 
@@ -15,9 +17,38 @@ class Fitting:
     fingers: tuple[int, ...]  # per actuator; 0 leaves it unused
     chances: tuple[float, ...]  # per actuator: of being felt as that finger, shift included
     substitutes: tuple[int, ...] = ()  # actuators on map-free skin, which the wearer must learn
-    keep_out: tuple[Patch, ...] = ()
+    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, electrodes; without margins
     emg_areas: tuple[Patch, ...] = ()  # map-free skin suggested for electrodes
+    absent: tuple[int, ...] = ()  # fingers that the map does not have
+    shift_mm: float = 5.0  # how crooked the socket was expected to sit
+
+    @property
+    def active(self) -> tuple[int, ...]:
+        """The actuators in use, substitutes included."""
+        return tuple(actuator for actuator, finger in enumerate(self.fingers) if finger)
+
+    @property
+    def unserved(self) -> tuple[int, ...]:
+        """The fingers that no actuator stands for."""
+        return tuple(finger for finger in FINGERS if finger not in self.fingers)
 
     def contact(self, actuator: int) -> Patch:
         """The skin that an actuator touches, in limb coordinates."""
         return self.placement.to_limb(self.board.contact(actuator), self.board.size_mm)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"board": self.board.document}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Fitting":
+        return cls(
+            board=Board(values["board"]),
+            placement=Placement(**values["placement"]),
+            fingers=tuple(values["fingers"]),
+            chances=tuple(values["chances"]),
+            substitutes=tuple(values["substitutes"]),
+            keep_out=tuple(Patch(*patch) for patch in values["keep_out"]),
+            emg_areas=tuple(Patch(*patch) for patch in values["emg_areas"]),
+            absent=tuple(values["absent"]),
+            shift_mm=values["shift_mm"],
+        )

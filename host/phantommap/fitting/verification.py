@@ -1,0 +1,156 @@
+"""The result of a blind identification test, and what to do about actuators that fail it."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+from phantommap.fitting.result import Fitting
+from phantommap.maps.fingers import LABEL_COUNT, NOTHING
+
+Z_95 = 1.959964
+REASSIGN_SHARE = 0.75  # of an actuator's answers that must name the same other finger
+REASSIGN_ANSWERS = 3
+
+
+class Identification(NamedTuple):
+    """One touch on the worn socket, and the finger that the wearer named."""
+
+    actuator: int | None  # None for a blank
+    modality: str
+    meant: int  # 0 for a blank
+    felt: int  # the strongest finger; 0 for none, or if the wearer could not say
+    follow_up: bool = False  # asked because of an earlier miss, so left out of the score
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well one modality was identified."""
+
+    modality: str
+    confusion: tuple[tuple[int, ...], ...]  # [meant][felt], 6×6; row 0 holds the blanks
+
+    @property
+    def trials(self) -> int:
+        return sum(map(sum, self.confusion[1:]))
+
+    @property
+    def right(self) -> int:
+        return sum(self.confusion[finger][finger] for finger in range(1, LABEL_COUNT))
+
+    @property
+    def right_percent(self) -> float:
+        return 100 * self.right / max(self.trials, 1)
+
+    @property
+    def interval_percent(self) -> tuple[float, float]:
+        """Wilson's 95% interval for `right_percent`."""
+        total = self.trials + Z_95**2
+        centre = (self.right + Z_95**2 / 2) / total
+        spread = self.right * (self.trials - self.right) / max(self.trials, 1) + Z_95**2 / 4
+        half = Z_95 * math.sqrt(spread) / total
+        return 100 * max(centre - half, 0.0), 100 * min(centre + half, 1.0)
+
+    @property
+    def guess_percent(self) -> float:
+        """What always naming the most often tested finger would score."""
+        return 100 * max(map(sum, self.confusion[1:])) / max(self.trials, 1)
+
+    @property
+    def blanks(self) -> int:
+        return sum(self.confusion[NOTHING])
+
+    @property
+    def false_alarms(self) -> int:
+        return sum(self.confusion[NOTHING][1:])
+
+
+class Failure(NamedTuple):
+    """An actuator that was not felt as its finger."""
+
+    actuator: int
+    meant: int
+    felt: tuple[int, ...]  # every answer, over all modalities
+    remedy: int  # the finger to give it instead; 0 to drop it
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Every answer of one test."""
+
+    board_name: str
+    answers: tuple[Identification, ...]
+    substitutes: tuple[int, ...] = ()  # actuators that the wearer is still learning
+
+    @property
+    def scores(self) -> tuple[Score, ...]:
+        scores = []
+        for modality in sorted({answer.modality for answer in self.answers}):
+            counts = Counter(
+                (answer.meant, answer.felt)
+                for answer in self.answers
+                if answer.modality == modality and not answer.follow_up
+            )
+            labels = range(LABEL_COUNT)
+            scores.append(
+                Score(modality, tuple(tuple(counts[m, f] for f in labels) for m in labels))
+            )
+        return tuple(scores)
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """Actuators that were right at most half of the time in any modality."""
+        by_actuator: dict[int, list[Identification]] = {}
+        for answer in self.answers:
+            if answer.actuator is not None:
+                by_actuator.setdefault(answer.actuator, []).append(answer)
+        return tuple(
+            Failure(actuator, answers[0].meant, tuple(a.felt for a in answers), _remedy(answers))
+            for actuator, answers in sorted(by_actuator.items())
+            if _fails(answers, learning=actuator in self.substitutes)
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Verification":
+        answers = tuple(Identification(*answer) for answer in values["answers"])
+        return cls(values["board_name"], answers, tuple(values["substitutes"]))
+
+
+def _fails(answers: Sequence[Identification], learning: bool) -> bool:
+    for modality in {answer.modality for answer in answers}:
+        # A substitute that is not learnt yet is felt as no finger, which misleads nobody.
+        passes = [
+            answer.felt == answer.meant or (learning and answer.felt == NOTHING)
+            for answer in answers
+            if answer.modality == modality
+        ]
+        if 2 * sum(passes) <= len(passes):
+            return True
+    return False
+
+
+def _remedy(answers: Sequence[Identification]) -> int:
+    finger, count = Counter(answer.felt for answer in answers).most_common(1)[0]
+    agreed = count >= max(REASSIGN_ANSWERS, REASSIGN_SHARE * len(answers))
+    return finger if agreed and finger != answers[0].meant else NOTHING
+
+
+def mend(fitting: Fitting, failures: Sequence[Failure]) -> Fitting:
+    """The fitting with each of these actuators dropped or reassigned."""
+    fingers, chances = list(fitting.fingers), list(fitting.chances)
+    for failure in failures:
+        fingers[failure.actuator] = failure.remedy
+        # Laplace's rule: the wearer's own answers now stand in for the map.
+        chance = (failure.felt.count(failure.remedy) + 1) / (len(failure.felt) + 2)
+        chances[failure.actuator] = round(chance, 3) if failure.remedy else 0.0
+    mended = {failure.actuator for failure in failures}
+    return replace(
+        fitting,
+        fingers=tuple(fingers),
+        chances=tuple(chances),
+        substitutes=tuple(a for a in fitting.substitutes if a not in mended),
+    )
