@@ -34,6 +34,7 @@ class Session:
     notes: list[events.Note] = field(default_factory=list)
     fittings: list[events.Fitted] = field(default_factory=list)
     uploads: list[events.Uploaded] = field(default_factory=list)
+    _placements: dict[object, Placement] = field(default_factory=dict)  # by board hash
 
     def apply(self, event: AnyEvent) -> None:
         match event:
@@ -45,6 +46,8 @@ class Session:
                 self.simulated = True
             case events.Coverage():
                 self.coverages.append(event)
+                if event.board:
+                    self._placements[event.board.hash] = event.placement
             case events.Comfort():
                 self.comforts.append(event)
             case events.Trial():
@@ -57,6 +60,7 @@ class Session:
                 self.notes.append(event)
             case events.Fitted():
                 self.fittings.append(event)
+                self._placements[event.fitting.board.hash] = event.fitting.placement
             case events.Uploaded():
                 self.uploads.append(event)
             case events.Header():
@@ -72,11 +76,7 @@ class Session:
 
     def placement_of(self, board: Board) -> Placement:
         """Where a board is on the limb, by the session's latest word on it."""
-        places = [(c.time, c.board, c.placement) for c in self.coverages]
-        places += [(f.time, f.fitting.board, f.fitting.placement) for f in self.fittings]
-        places.sort(key=lambda place: place[0])
-        own = [placement for _, other, placement in places if other and other.hash == board.hash]
-        return own[-1] if own else Placement()
+        return self._placements.get(board.hash, Placement())
 
 
 def read_session(path: Path) -> Session:
