@@ -7,7 +7,7 @@ import numpy as np
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.choice import appraise, choose
-from phantommap.fitting.needs import Needs
+from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import Floats, Skin, absent_fingers
 from phantommap.fitting.spare_skin import emg_areas, free_chance, substitute_site
@@ -22,7 +22,7 @@ SHORTLIST = 150  # positions that are weighed in full
 def assign(
     estimate: Estimate,
     board: Board,
-    needs: Needs = Needs(),  # noqa: B008 (frozen)
+    needs: Needs = ORDINARY,
     *,
     placement: Placement | None = None,
     move_mm: float = 10.0,
@@ -75,7 +75,7 @@ def finish(
         tuple(fingers),
         tuple(round(chance, 3) for chance in chances.tolist()),
         tuple(substitutes),
-        keep_out=(*skin.needs.keep_out, *skin.needs.pain),
+        keep_out=skin.needs.keep_out,
         absent=absent_fingers(skin.estimate),
         shift_mm=skin.needs.shift_mm,
     )

@@ -4,21 +4,15 @@ from dataclasses import dataclass
 
 from phantommap.maps.geometry import Patch
 
-LARGEST_SHIFT_MM = 10.0  # beyond this a socket is on wrong, not just crooked
-
 
 @dataclass(frozen=True)
 class Needs:
-    """Areas are in limb coordinates. Margins for shift are added to them."""
+    """Areas are in limb coordinates. Contacts stay more than `shift_mm` away from them."""
 
-    keep_out: tuple[Patch, ...] = ()  # scars, numb skin, electrodes
-    pain: tuple[Patch, ...] = ()
+    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, and electrodes
     shift_mm: float = 5.0  # how crooked the socket sits on an ordinary day
-    substitute: bool = False  # give unserved fingers a site to learn
+    substitute: bool = False  # give each unserved finger a site to learn
+    unlearnable: tuple[Patch, ...] = ()  # no place for such a site: numb, or felt as the palm
 
-    def margins(self) -> list[tuple[Patch, float]]:
-        """Each area, with how far a contact stays from it. Pain allows for a bad day too."""
-        pain_mm = max(self.shift_mm, LARGEST_SHIFT_MM)
-        return [(area, self.shift_mm) for area in self.keep_out] + [
-            (area, pain_mm) for area in self.pain
-        ]
+
+ORDINARY = Needs()

@@ -1,7 +1,6 @@
 """A socket fitted to a map."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from phantommap.maps.board import Board
 from phantommap.maps.fingers import FINGERS
@@ -17,7 +16,7 @@ class Fitting:
     fingers: tuple[int, ...]  # per actuator; 0 leaves it unused
     chances: tuple[float, ...]  # per actuator: of being felt as that finger, shift included
     substitutes: tuple[int, ...] = ()  # actuators on map-free skin, which the wearer must learn
-    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, electrodes; without margins
+    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, and electrodes
     emg_areas: tuple[Patch, ...] = ()  # map-free skin suggested for electrodes
     absent: tuple[int, ...] = ()  # fingers that the map does not have
     shift_mm: float = 5.0  # how crooked the socket was expected to sit
@@ -35,20 +34,3 @@ class Fitting:
     def contact(self, actuator: int) -> Patch:
         """The skin that an actuator touches, in limb coordinates."""
         return self.placement.to_limb(self.board.contact(actuator), self.board.size_mm)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"board": self.board.document}
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Fitting":
-        return cls(
-            board=Board(values["board"]),
-            placement=Placement(**values["placement"]),
-            fingers=tuple(values["fingers"]),
-            chances=tuple(values["chances"]),
-            substitutes=tuple(values["substitutes"]),
-            keep_out=tuple(Patch(*patch) for patch in values["keep_out"]),
-            emg_areas=tuple(Patch(*patch) for patch in values["emg_areas"]),
-            absent=tuple(values["absent"]),
-            shift_mm=values["shift_mm"],
-        )

@@ -122,9 +122,8 @@ class Skin:
     def allowed(self, centres_mm: Floats) -> Bools:
         """Whether a contact lies wholly on mapped skin, and clear of every area to be avoided."""
         allowed = self._unknown.at(centres_mm) == 0
-        for area, margin_mm in self.needs.margins():
-            gaps_mm = self.gaps_mm(centres_mm, area)
-            allowed &= (gaps_mm >= margin_mm) & (gaps_mm > 0)
+        for area in self.needs.keep_out:
+            allowed &= self.gaps_mm(centres_mm, area) > self.needs.shift_mm
         return allowed
 
     def offsets_mm(self, centres_mm: Floats, other_mm: ArrayLike) -> tuple[Floats, Floats]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from phantommap.fitting.needs import Needs
 from phantommap.fitting.skin import Bools, Floats, Skin, Windows
 from phantommap.maps.fingers import NOTHING
 from phantommap.maps.geometry import Patch
@@ -40,6 +39,8 @@ def substitute_site(
     chance = free_chance(skin, centres_mm)
     usable = map_free(skin, centres_mm) & (chance >= SUBSTITUTE_LEAST_FREE)
     usable &= nearest_mm >= apart_mm
+    for area in skin.needs.unlearnable:
+        usable &= skin.gaps_mm(centres_mm, area) > skin.needs.shift_mm
     if not usable.any():
         return None
     return int(np.where(usable, chance + nearest_mm / TWO_POINT_MM, -np.inf).argmax())
@@ -47,7 +48,7 @@ def substitute_site(
 
 def emg_areas(skin: Skin, contacts: Sequence[Patch]) -> tuple[Patch, ...]:
     """Map-free skin for electrodes, whose pressure would otherwise be felt as a finger."""
-    needs: Needs = replace(skin.needs, keep_out=(*skin.needs.keep_out, *contacts))
+    needs = replace(skin.needs, keep_out=(*skin.needs.keep_out, *contacts))
     skin = Skin(skin.estimate, ELECTRODE_MM, needs)
     centres_mm = skin.lattice_mm(2.0)
     centres_mm = centres_mm[map_free(skin, centres_mm)]

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
 
 from phantommap.fitting.result import Fitting
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
@@ -79,7 +80,7 @@ class Failure(NamedTuple):
 class Verification:
     """Every answer of one test."""
 
-    board_name: str
+    time: datetime  # of the last answer
     answers: tuple[Identification, ...]
     substitutes: tuple[int, ...] = ()  # actuators that the wearer is still learning
 
@@ -110,14 +111,6 @@ class Verification:
             for actuator, answers in sorted(by_actuator.items())
             if _fails(answers, learning=actuator in self.substitutes)
         )
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Verification":
-        answers = tuple(Identification(*answer) for answer in values["answers"])
-        return cls(values["board_name"], answers, tuple(values["substitutes"]))
 
 
 def _fails(answers: Sequence[Identification], learning: bool) -> bool:
