@@ -35,6 +35,14 @@ class Patch(NamedTuple):
             max(0.0, along_mm - (self.height_mm + other.height_mm) / 2),
         )
 
+    def overlaps(self, other: "Patch", circumference_mm: float | None = None) -> bool:
+        """Whether the two share some skin. Meeting edge to edge is not enough."""
+        across_mm = abs(around_mm(self.x_mm - other.x_mm, circumference_mm))
+        return (
+            across_mm < (self.width_mm + other.width_mm) / 2
+            and abs(self.y_mm - other.y_mm) < (self.height_mm + other.height_mm) / 2
+        )
+
 
 def around_mm(difference_mm: float, circumference_mm: float | None) -> float:
     """A signed difference in x, taken the short way round the limb."""
@@ -92,7 +100,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where an array is on the limb: its top left corner, then a clockwise turn about its centre."""
+    """Where an array is on the limb: its top left corner, then turned clockwise on its centre."""
 
     x_mm: float = 0.0
     y_mm: float = 0.0
