@@ -1,0 +1,146 @@
+"""Map files: a CSV of bare labels, an NPY array or a PNG, and NPZ files for sets of maps."""
+
+import io
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageColor
+
+from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NAMES, NOTHING, UNKNOWN
+from phantommap.maps.metrics import as_labels
+from phantommap.maps.pictures import on_background, open_picture
+
+MAP_SUFFIXES = (".csv", ".npy", ".png")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+SET_SUFFIX = ".npz"
+MAX_SIDE = 1000  # cells, which are millimetres
+MAX_SET_CELLS = 40_000_000  # ten times the paper's 400 maps
+
+_RGB = {label: ImageColor.getrgb(colour) for label, colour in COLOURS.items()}
+# Indexed by label, so UNKNOWN is the last, and the index of any other pixel is its label.
+_PALETTE = np.array([_RGB[label] for label in (*range(LABEL_COUNT), UNKNOWN)], np.uint8)
+_LABELS = {str(label): label for label in NAMES}
+
+
+def read_map(path: Path | str) -> NDArray[np.int8]:
+    """The labels in a map file, (rows, cols)."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        with path.open("rb") as file:
+            return _read_array(file, path, dimensions=2)
+    if suffix == ".png":
+        return _read_png(path)
+    if suffix in TABLE_SUFFIXES:
+        return _read_table(path)
+    advice = {
+        ".jsonl": "Make one from this session with `phantommap fit`.",
+        SET_SUFFIX: "This is a set of maps: save one of them as an NPY.",
+    }.get(suffix, "For a drawing, use `phantommap generate --picture`.")
+    raise PhantomMapError(f"{path} is not a map file, which is a CSV, NPY or PNG. {advice}")
+
+
+def read_maps(path: Path | str) -> list[NDArray[np.int8]]:
+    """The maps of an NPZ file's array `maps`, or the one map of any other map file."""
+    path = Path(path)
+    if path.suffix.lower() != SET_SUFFIX:
+        return [read_map(path)]
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("maps.npy") as file:
+            return list(_read_array(file, path, dimensions=3))
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise PhantomMapError(
+            f"{path} is damaged, or has no array called maps. Save it with "
+            "numpy.savez(path, maps=array)."
+        ) from error
+
+
+def check_map_path(path: Path) -> None:
+    """Refuse a name that `write_map` would refuse, before the work is done."""
+    if path.suffix.lower() not in MAP_SUFFIXES:
+        raise PhantomMapError(f"A map's name ends in .csv, .npy or .png. Rename {path}.")
+
+
+def write_map(path: Path | str, labels: ArrayLike) -> None:
+    """Save labels in the format that the name ends in."""
+    path, labels = Path(path), as_labels(labels, "The map")
+    check_map_path(path)
+    _check_shape(labels.shape, "The map", dimensions=2)
+    content = io.BytesIO()
+    match path.suffix.lower():
+        case ".csv":
+            np.savetxt(content, labels, "%d", ",")
+        case ".npy":
+            np.save(content, labels)
+        case _:
+            picture = Image.fromarray((labels % len(_PALETTE)).astype(np.uint8))
+            picture.putpalette(_PALETTE.tobytes())
+            picture.save(content, "PNG")
+    path.write_bytes(content.getvalue())
+
+
+def write_maps(path: Path | str, maps: ArrayLike) -> None:
+    """Save maps of one size as the array `maps` of an NPZ file."""
+    labels = as_labels(maps, "The set")
+    _check_shape(labels.shape, "The set", dimensions=3)
+    with Path(path).open("wb") as file:
+        np.savez_compressed(file, maps=labels)
+
+
+def _check_shape(shape: tuple[int, ...], name: object, dimensions: int) -> None:
+    if len(shape) != dimensions or min(shape) < 1:
+        wanted = "(rows, columns)" if dimensions == 2 else "(maps, rows, columns)"
+        raise PhantomMapError(f"{name} has the shape {shape}. Save it as {wanted}.")
+    if max(shape[-2:]) > MAX_SIDE:
+        raise PhantomMapError(
+            f"{name} has {shape[-2]}×{shape[-1]} cells, and the limit is {MAX_SIDE} each way. "
+            "Use one cell per millimetre."
+        )
+    if math.prod(shape) > MAX_SET_CELLS:
+        raise PhantomMapError(f"{name} has more than {MAX_SET_CELLS:,} cells. Use fewer maps.")
+
+
+def _read_array(file: IO[bytes], path: Path, dimensions: int) -> NDArray[np.int8]:
+    npy = np.lib.format
+    try:
+        # The header is checked first, so that no memory is set aside for an array that is refused.
+        first_version = npy.read_magic(file) == (1, 0)
+        header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+        shape, _, dtype = header(file)
+        _check_shape(shape, path, dimensions)
+        as_labels(np.empty(0, dtype), str(path))
+        file.seek(0)
+        return as_labels(npy.read_array(file), str(path))
+    except (ValueError, EOFError) as error:
+        raise PhantomMapError(
+            f"{path} is damaged, or is not a NumPy array. Save it again with numpy.save."
+        ) from error
+
+
+def _read_png(path: Path) -> NDArray[np.int8]:
+    advice = f"To turn a drawing into a map, run `phantommap generate --picture {path}`."
+    picture = open_picture(path)
+    if max(picture.size) > MAX_SIDE:
+        raise PhantomMapError(f"{path} has more than a map's {MAX_SIDE} pixels each way. {advice}")
+    pixels = on_background(picture, COLOURS[NOTHING])
+    if pixels.max() < LABEL_COUNT and (pixels == pixels[..., :1]).all():
+        return pixels[..., 0].astype(np.int8)  # labels saved as grey levels
+    labels = np.full(pixels.shape[:2], LABEL_COUNT, np.int8)
+    for label, colour in _RGB.items():
+        labels[(pixels == colour).all(axis=2)] = label
+    if len(strays := pixels[labels == LABEL_COUNT]):
+        colour_code = bytes(strays[0]).hex()
+        raise PhantomMapError(
+            f"{path} has the colour #{colour_code}, which is no label's. {advice}"
+        )
+    return labels
+
+
+def _read_table(path: Path) -> NDArray[np.int8]:
+    return as_labels(np.loadtxt(path, delimiter=",", ndmin=2), str(path))
