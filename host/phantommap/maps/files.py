@@ -71,7 +71,7 @@ def write_map(path: Path | str, labels: ArrayLike) -> None:
     """Save labels in the format that the name ends in."""
     path, labels = Path(path), as_labels(labels, "The map")
     check_map_path(path)
-    _check_shape(labels.shape, "The map", dimensions=2)
+    check_shape(labels.shape, "The map", dimensions=2)
     content = io.BytesIO()
     match path.suffix.lower():
         case ".csv":
@@ -88,12 +88,12 @@ def write_map(path: Path | str, labels: ArrayLike) -> None:
 def write_maps(path: Path | str, maps: ArrayLike) -> None:
     """Save maps of one size as the array `maps` of an NPZ file."""
     labels = as_labels(maps, "The set")
-    _check_shape(labels.shape, "The set", dimensions=3)
+    check_shape(labels.shape, "The set", dimensions=3)
     with Path(path).open("wb") as file:
         np.savez_compressed(file, maps=labels)
 
 
-def _check_shape(shape: tuple[int, ...], name: object, dimensions: int) -> None:
+def check_shape(shape: tuple[int, ...], name: object, dimensions: int) -> None:
     if len(shape) != dimensions or min(shape) < 1:
         wanted = "(rows, columns)" if dimensions == 2 else "(maps, rows, columns)"
         raise PhantomMapError(f"{name} has the shape {shape}. Save it as {wanted}.")
@@ -113,7 +113,7 @@ def _read_array(file: IO[bytes], path: Path, dimensions: int) -> NDArray[np.int8
         first_version = npy.read_magic(file) == (1, 0)
         header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         shape, _, dtype = header(file)
-        _check_shape(shape, path, dimensions)
+        check_shape(shape, path, dimensions)
         as_labels(np.empty(0, dtype), str(path))
         file.seek(0)
         return as_labels(npy.read_array(file), str(path))

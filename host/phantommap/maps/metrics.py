@@ -15,6 +15,7 @@ MEANINGS = {
     "E_I": "nothing where there is a finger",
     "E_P": "E_F as a share of the fingers' area",
     "R_PSC": "estimated over true finger area",
+    "baseline": "E_A of answering nothing everywhere",
 }
 
 
