@@ -4,6 +4,8 @@ import io
 import math
 import zipfile
 import zlib
+from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -15,9 +17,9 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NAMES, NOTHING, UNKNOWN
 from phantommap.maps.metrics import as_labels
 from phantommap.maps.pictures import on_background, open_picture
+from phantommap.maps.tables import TABLE_SUFFIXES, read_rows, to_number
 
 MAP_SUFFIXES = (".csv", ".npy", ".png")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 SET_SUFFIX = ".npz"
 MAX_SIDE = 1000  # cells, which are millimetres
 MAX_SET_CELLS = 40_000_000  # ten times the paper's 400 maps
@@ -25,7 +27,10 @@ MAX_SET_CELLS = 40_000_000  # ten times the paper's 400 maps
 _RGB = {label: ImageColor.getrgb(colour) for label, colour in COLOURS.items()}
 # Indexed by label, so UNKNOWN is the last, and the index of any other pixel is its label.
 _PALETTE = np.array([_RGB[label] for label in (*range(LABEL_COUNT), UNKNOWN)], np.uint8)
-_LABELS = {str(label): label for label in NAMES}
+_TABLE_ADVICE = (
+    "A map has one line per row and a label in every cell: 0 to 5, or -1 for unknown. "
+    "Leave out row and column numbers."
+)
 
 
 def read_map(path: Path | str) -> NDArray[np.int8]:
@@ -143,4 +148,40 @@ def _read_png(path: Path) -> NDArray[np.int8]:
 
 
 def _read_table(path: Path) -> NDArray[np.int8]:
-    return as_labels(np.loadtxt(path, delimiter=",", ndmin=2), str(path))
+    rows = read_rows(path)
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    body = [index for index, row in enumerate(rows) if not _is_caption(row.cells, width)]
+    if not body:
+        raise PhantomMapError(f"{path} holds no labels. {_TABLE_ADVICE}")
+    rows = rows[body[0] : body[-1] + 1]
+    margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    check_shape((len(rows), width - margin), path, dimensions=2)
+    labels = []
+    for line, cells in rows:
+        labels.append([_label(cell) for cell in cells[margin:]])
+        if None in labels[-1]:
+            col = margin + labels[-1].index(None)
+            raise PhantomMapError(
+                f"Line {line}, column {col + 1} of {path} holds {cells[col][:20]!r}, which is no "
+                f"label. {_TABLE_ADVICE}"
+            )
+        if len(cells) != width:
+            raise PhantomMapError(
+                f"Line {line} of {path} has {len(cells)} cells, where most have {width}. "
+                f"{_TABLE_ADVICE}"
+            )
+    return np.array(labels, np.int8)
+
+
+def _is_caption(cells: list[str], width: int) -> bool:
+    """Whether a line is a title, a header or a note, and not a row of labels with a slip in it."""
+    words = sum(bool(cell) and to_number(cell) is None and _label(cell) is None for cell in cells)
+    return words > (len(cells) // 2 if len(cells) > width / 2 else 0)
+
+
+@lru_cache(maxsize=64)
+def _label(cell: str) -> int | None:
+    number = to_number(cell)
+    return next(
+        (label for label, name in NAMES.items() if number == label or cell.lower() == name), None
+    )
