@@ -16,6 +16,25 @@ from phantommap.maps.geometry import Patch
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class Millimetres(click.ParamType):
+    """A few numbers in one argument, such as 4,-3 or 10x10."""
+
+    name = "millimetres"
+
+    def __init__(self, counts: tuple[int, ...], example: str, least: float = -math.inf) -> None:
+        self._counts, self._example, self._least = counts, example, least
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
+        from phantommap.fitting.keep_out import parse_numbers
+
+        numbers = parse_numbers(value)
+        if numbers is None or len(numbers) not in self._counts:
+            self.fail(f"{value!r} is not of the form {self._example}, in millimetres.", param, ctx)
+        if min(numbers) < self._least:
+            self.fail(f"{value!r} is under {self._least:g} mm.", param, ctx)
+        return tuple(numbers)
+
+
 def needs_options(command: Command) -> Command:
     """The options that `read_needs` takes, and --forget-keep-out."""
     options = (
@@ -68,6 +87,8 @@ def read_needs(
     keep_out = [parse_area(text) for text in areas]
     for path in area_files:
         keep_out += read_areas(path)
+    if math.isnan(shift_mm):
+        raise click.BadParameter("nan is no distance.", param_hint="--shift")
     return Needs(tuple(keep_out), shift_mm, substitute)
 
 

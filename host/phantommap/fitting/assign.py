@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.choice import appraise, choose
+from phantommap.fitting.choice import STRENGTH_REWARD, appraise, choose, chosen_fingers
 from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import Floats, Skin, absent_fingers
@@ -44,12 +44,12 @@ def assign(
     slack_mm = (0.0, 0.0) if placement else _slack_mm(estimate.grid, board)
     move = _best_move(skin, centres_mm, _moves_mm(slack_mm, move_mm))
     centres_mm = centres_mm + move
-    fingers, _ = choose(appraise(skin.felt_shifted(centres_mm), skin.allowed(centres_mm)))
+    fingers = chosen_fingers(appraise(skin.felt_shifted(centres_mm), skin.allowed(centres_mm)))
 
     substitutes = []
     if needs.substitute:
         for finger in sorted(set(FINGERS) - set(fingers.tolist())):
-            site = substitute_site(skin, centres_mm, centres_mm[fingers > 0], apart_mm=1.0)
+            site = substitute_site(skin, centres_mm, centres_mm[fingers > 0])
             if site is not None:
                 fingers[site] = finger
                 substitutes.append(site)
@@ -123,7 +123,7 @@ def _best_move(skin: Skin, centres_mm: Floats, moves_mm: Floats) -> Floats:
         promise = _promise(skin, centres_mm, moves_mm)
         moves_mm = moves_mm[np.sort(np.argsort(-promise, kind="stable")[:SHORTLIST])]
     earned = [
-        choose(appraise(skin.felt_shifted(moved), skin.allowed(moved)))[1]
+        choose(appraise(skin.felt_shifted(moved), skin.allowed(moved))).earned
         for moved in centres_mm + moves_mm[:, None]
     ]
     return moves_mm[np.argmax(earned)]
@@ -134,7 +134,7 @@ def _promise(skin: Skin, centres_mm: Floats, moves_mm: Floats) -> Floats:
     grid = skin.grid
     lattice_mm = skin.lattice_mm(grid.cell_mm)
     places = appraise(skin.felt_shifted(lattice_mm), skin.allowed(lattice_mm))
-    alone = places.worth + places.right.mean(axis=-1)
+    alone = places.right.mean(axis=-1) - places.cost
     best = np.zeros((len(moves_mm), len(FINGERS) + 1))
     extra = np.zeros(len(moves_mm))
     every = np.arange(len(moves_mm))
@@ -145,5 +145,5 @@ def _promise(skin: Skin, centres_mm: Floats, moves_mm: Floats) -> Floats:
         place = rows.clip(0, grid.rows - 1) * grid.cols + cols
         fingers = places.fingers[place]
         best[every, fingers] = np.maximum(best[every, fingers], alone[place])
-        extra += np.maximum(places.worth[place], 0)
+        extra += np.maximum(STRENGTH_REWARD - places.cost[place], 0)
     return best.sum(axis=1) + extra

@@ -5,6 +5,7 @@ little more for adding strength, and pays for being felt as nothing or, far wors
 finger. All of it is averaged over the map's uncertainty and the socket's shift.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from phantommap.fitting.skin import Bools, Floats
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
 
 STRENGTH_REWARD = 0.02
+STRENGTH_DECAY = 0.9  # per actuator that the finger already has, so that fingers share alike
 MISS_COST = 0.3
 WRONG_COST = 1.0
 # However badly a finger needs an actuator, it gets none that would probably mislead.
@@ -26,7 +28,10 @@ class Candidates(NamedTuple):
 
     fingers: NDArray[np.intp]  # 0 where it is unusable
     right: Floats  # (..., shifts): the chance of that finger
-    worth: Floats  # what it earns, before counting the finger that it serves
+    cost: Floats  # of its errors; infinite where it is unusable
+
+    def subset(self, index: NDArray) -> "Candidates":
+        return Candidates(self.fingers[index], self.right[index], self.cost[index])
 
 
 def appraise(felt: Floats, allowed: Bools) -> Candidates:
@@ -37,25 +42,47 @@ def appraise(felt: Floats, allowed: Bools) -> Candidates:
     chance = right.mean(axis=-1)
     wrong = 1 - chance - mean[..., NOTHING]
     usable = allowed & (chance >= LEAST_RIGHT) & (wrong <= MOST_WRONG)
-    worth = STRENGTH_REWARD - MISS_COST * mean[..., NOTHING] - WRONG_COST * wrong
-    return Candidates(np.where(usable, fingers, NOTHING), right, np.where(usable, worth, -np.inf))
+    cost = MISS_COST * mean[..., NOTHING] + WRONG_COST * wrong
+    return Candidates(np.where(usable, fingers, NOTHING), right, np.where(usable, cost, np.inf))
 
 
-def gains(candidates: Candidates, unserved: Floats) -> Floats:
-    """What each candidate would add. `unserved` is (6, shifts): the chance of no right actuator."""
-    return candidates.worth + (unserved[candidates.fingers] * candidates.right).mean(axis=-1)
+class Choice:
+    """Some of the candidates, and what they earn together."""
+
+    def __init__(self, candidates: Candidates, chosen: Iterable[int] = ()) -> None:
+        self._candidates = candidates
+        self._unserved = np.ones((LABEL_COUNT, candidates.right.shape[-1]), np.float32)
+        self._strength = np.full(LABEL_COUNT, STRENGTH_REWARD)
+        self.chosen: list[int] = []
+        self.earned = 0.0
+        for index in chosen:
+            self.add(index)
+
+    def gains(self, some: Candidates) -> Floats:
+        """What each of these would add."""
+        serves = np.einsum("...s,...s", self._unserved[some.fingers], some.right)
+        return serves / some.right.shape[-1] + self._strength[some.fingers] - some.cost
+
+    def add(self, index: int) -> None:
+        one = self._candidates.subset(np.array(index))
+        self.earned += float(self.gains(one))
+        self._unserved[one.fingers] *= 1 - one.right
+        self._strength[one.fingers] *= STRENGTH_DECAY
+        self.chosen.append(index)
 
 
-def choose(candidates: Candidates) -> tuple[NDArray[np.intp], float]:
-    """The finger of each actuator of a fixed socket, 0 if unused, and what the socket earns."""
-    chosen = np.zeros_like(candidates.fingers)
-    unserved = np.ones((LABEL_COUNT, candidates.right.shape[-1]))
-    earned = 0.0
+def choose(candidates: Candidates) -> Choice:
+    """The actuators of a fixed socket that are worth using."""
+    choice = Choice(candidates)
     while True:
-        gain = np.where(chosen == NOTHING, gains(candidates, unserved), -np.inf)
-        best = int(gain.argmax())
-        if gain[best] <= 0:
-            return chosen, earned
-        chosen[best] = candidates.fingers[best]
-        unserved[chosen[best]] *= 1 - candidates.right[best]
-        earned += float(gain[best])
+        gains = choice.gains(candidates)
+        gains[choice.chosen] = 0
+        if gains.max() <= 0:
+            return choice
+        choice.add(int(gains.argmax()))
+
+
+def chosen_fingers(candidates: Candidates) -> NDArray[np.intp]:
+    """The finger of each actuator of a fixed socket; 0 leaves it unused."""
+    used = np.isin(np.arange(len(candidates.fingers)), choose(candidates).chosen)
+    return np.where(used, candidates.fingers, NOTHING)

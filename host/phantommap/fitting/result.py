@@ -20,6 +20,7 @@ class Fitting:
     emg_areas: tuple[Patch, ...] = ()  # map-free skin suggested for electrodes
     absent: tuple[int, ...] = ()  # fingers that the map does not have
     shift_mm: float = 5.0  # how crooked the socket was expected to sit
+    found_shift_mm: tuple[float, float] = (0.0, 0.0)  # from `placement`, as `recheck` found it
 
     @property
     def active(self) -> tuple[int, ...]:

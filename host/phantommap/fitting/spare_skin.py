@@ -29,16 +29,14 @@ def free_chance(skin: Skin, centres_mm: Floats) -> Floats:
     return skin.felt_shifted(centres_mm)[..., NOTHING].mean(axis=-1)
 
 
-def substitute_site(
-    skin: Skin, centres_mm: Floats, taken_mm: Floats, apart_mm: float
-) -> int | None:
+def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | None:
     """Which centre is best to learn a finger on: surely map-free, and far from the other sites."""
     nearest_mm = np.full(len(centres_mm), TWO_POINT_MM)
     for other_mm in taken_mm:
         nearest_mm = np.minimum(nearest_mm, np.hypot(*skin.offsets_mm(centres_mm, other_mm)))
     chance = free_chance(skin, centres_mm)
     usable = map_free(skin, centres_mm) & (chance >= SUBSTITUTE_LEAST_FREE)
-    usable &= nearest_mm >= apart_mm
+    usable &= nearest_mm > 0
     for area in skin.needs.unlearnable:
         usable &= skin.gaps_mm(centres_mm, area) > skin.needs.shift_mm
     if not usable.any():
@@ -55,6 +53,7 @@ def emg_areas(skin: Skin, contacts: Sequence[Patch]) -> tuple[Patch, ...]:
     chance = free_chance(skin, centres_mm)
     areas: list[Patch] = []
     while len(areas) < ELECTRODE_COUNT and (chance >= ELECTRODE_LEAST_FREE).any():
-        areas.append(Patch(*centres_mm[chance.argmax()].tolist(), *ELECTRODE_MM))
+        x_mm, y_mm = centres_mm[chance.argmax()].tolist()
+        areas.append(Patch(x_mm, y_mm, *ELECTRODE_MM))
         chance[skin.gaps_mm(centres_mm, areas[-1]) < needs.shift_mm + 1] = 0
     return tuple(areas)

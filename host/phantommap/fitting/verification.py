@@ -11,8 +11,8 @@ from phantommap.fitting.result import Fitting
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
 
 Z_95 = 1.959964
+DECIDING_ANSWERS = 3
 REASSIGN_SHARE = 0.75  # of an actuator's answers that must name the same other finger
-REASSIGN_ANSWERS = 3
 
 
 class Identification(NamedTuple):
@@ -113,22 +113,27 @@ class Verification:
         )
 
 
+def undecided(answers: Sequence[Identification], learning: bool) -> bool:
+    """Whether to ask again about one actuator in one modality. A miss makes it best of five."""
+    passes, misses = _tally(answers, learning)
+    return misses > 0 and (max(passes, misses) < DECIDING_ANSWERS or passes == misses)
+
+
+def _tally(answers: Sequence[Identification], learning: bool) -> tuple[int, int]:
+    # A substitute that is not learnt yet is felt as no finger, which misleads nobody.
+    passes = sum(a.felt == a.meant or (learning and a.felt == NOTHING) for a in answers)
+    return passes, len(answers) - passes
+
+
 def _fails(answers: Sequence[Identification], learning: bool) -> bool:
-    for modality in {answer.modality for answer in answers}:
-        # A substitute that is not learnt yet is felt as no finger, which misleads nobody.
-        passes = [
-            answer.felt == answer.meant or (learning and answer.felt == NOTHING)
-            for answer in answers
-            if answer.modality == modality
-        ]
-        if 2 * sum(passes) <= len(passes):
-            return True
-    return False
+    modalities = {answer.modality for answer in answers}
+    tallies = (_tally([a for a in answers if a.modality == m], learning) for m in modalities)
+    return any(passes <= misses for passes, misses in tallies)
 
 
 def _remedy(answers: Sequence[Identification]) -> int:
     finger, count = Counter(answer.felt for answer in answers).most_common(1)[0]
-    agreed = count >= max(REASSIGN_ANSWERS, REASSIGN_SHARE * len(answers))
+    agreed = count >= max(DECIDING_ANSWERS, REASSIGN_SHARE * len(answers))
     return finger if agreed and finger != answers[0].meant else NOTHING
 
 

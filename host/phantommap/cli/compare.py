@@ -1,0 +1,109 @@
+"""`phantommap compare`"""
+
+from dataclasses import asdict
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import NAMES
+
+if TYPE_CHECKING:
+    from phantommap.fitting.compare import Comparison
+    from phantommap.session.record import Session
+
+
+@click.command()
+@click.argument("paths", metavar="SESSION SESSION...", nargs=-1, type=EXISTING_FILE)
+@json_option
+def command(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Show how a map has changed between sessions.
+
+    Each session is compared with the one before it in time. A ± is how much two maps of unchanged
+    skin could differ, given how sure each one is.
+
+    \b
+    Example:
+      phantommap compare p01-march.jsonl p01-june.jsonl
+    """
+    if len(paths) < 2:
+        raise click.UsageError("Name at least two sessions to compare.")
+    from phantommap.fitting.compare import compare
+    from phantommap.session.mapping import estimate_map
+    from phantommap.session.record import read_session
+
+    sessions = sorted(map(read_session, paths), key=lambda session: session.header.time)
+    for before, after in pairwise(sessions):
+        _check_comparable(before, after)
+    estimates = [estimate_map(session) for session in sessions]
+    for session, estimate in zip(sessions, estimates, strict=True):
+        if estimate.doubt:
+            raise PhantomMapError(f"{session.path} gives no map. {estimate.doubt} Leave it out.")
+    results = [
+        (before, after, compare(one, two, after.header.circumference_mm))
+        for (before, one), (after, two) in pairwise(zip(sessions, estimates, strict=True))
+    ]
+
+    if as_json:
+        comparisons = [
+            {"before": str(before.path), "after": str(after.path), "changed": comparison.changed}
+            | asdict(comparison)
+            for before, after, comparison in results
+        ]
+        print_json({"simulated": any(s.simulated for s in sessions), "comparisons": comparisons})
+    else:
+        for before, after, comparison in results:
+            click.echo(f"From {_name(before)} to {_name(after)},")
+            _print(comparison)
+    latest = sessions[-1].path
+    if results[-1][2].changed:
+        next_step(f"the map has changed, so fit the socket again: phantommap assign {latest}")
+    else:
+        next_step(f"phantommap report {latest}")
+
+
+def _check_comparable(before: "Session", after: "Session") -> None:
+    from phantommap.session.wearer import same_limb
+
+    one, two = before.header, after.header
+    if one.named and two.named and not same_limb(one, two):
+        raise PhantomMapError(
+            f"{before.path} is of {one.pseudonym} (side: {one.side}), and {after.path} of "
+            f"{two.pseudonym} (side: {two.side}). Compare sessions of one limb."
+        )
+    if {one.side, two.side} == {"left", "right"}:
+        raise PhantomMapError(
+            f"{before.path} and {after.path} are of different sides. Compare sessions of one limb."
+        )
+    if one.landmark and two.landmark and one.landmark.casefold() != two.landmark.casefold():
+        raise PhantomMapError(
+            f"{before.path} is measured from {one.landmark!r}, and {after.path} from "
+            f"{two.landmark!r}. Compare sessions that share a landmark."
+        )
+
+
+def _name(session: "Session") -> str:
+    simulated = ", simulated" if session.simulated else ""
+    return f"{session.path} ({session.header.time:%Y-%m-%d}{simulated})"
+
+
+def _print(comparison: "Comparison") -> None:
+    click.echo(f"on the {comparison.shared_mm2 / 100:.0f} cm² that both mapped:\n")
+    print_table(
+        ("Finger", "Area, mm²", "Difference", "Moved, mm", "Overlap", "Verdict"),
+        (
+            (
+                NAMES[f.finger],
+                f"{f.area_before_mm2:.0f} to {f.area_after_mm2:.0f}",
+                f"{f.area_after_mm2 - f.area_before_mm2:+.0f} ±{f.area_margin_mm2:.0f}",
+                "-" if f.moved_mm is None else f"{f.moved_mm:.1f} ±{f.moved_margin_mm:.1f}",
+                "-" if f.overlap_percent is None else f"{f.overlap_percent:.0f}%",
+                f.verdict.upper() if f.changed else f.verdict,
+            )
+            for f in comparison.fingers
+        ),
+    )
+    click.echo()
