@@ -47,6 +47,15 @@ def transform(
     return moved
 
 
+def resize(labels: NDArray[np.int8], shape: tuple[int, int]) -> NDArray[np.int8]:
+    """The map stretched to another number of cells."""
+    rows, cols = (
+        (2 * np.arange(new) + 1) * old // (2 * new)
+        for old, new in zip(labels.shape, shape, strict=True)
+    )
+    return labels[np.ix_(rows, cols)]
+
+
 def paper_transforms() -> Iterator[dict[str, Any]]:
     """The keyword arguments for each map of the paper's second database; the first is no change."""
     yield from ({"rotate_deg": angle} for angle in range(0, 360, 5))

@@ -1,0 +1,1 @@
+"""The paper's experiments on simulated people, which `phantommap reproduce` runs."""
