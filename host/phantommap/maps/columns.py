@@ -26,7 +26,7 @@ class Entry:
 
     def problem(self, column: str, advice: str) -> PhantomMapError:
         text = self.cells.get(column, "")
-        found = f'{column} is "{text[:40]}"' if text else f"{column} is empty"
+        found = f"{column} is {text[:40]!r}" if text else f"{column} is empty"
         return PhantomMapError(f"{self.where}: {found}. {advice}")
 
     def length_mm(self, column: str) -> float:
@@ -117,6 +117,11 @@ def _entries(
     for line, cells in body:
         named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
         filled = [named[name] for name in required if named[name]]
+        stated = {name: text.strip("([])").casefold() for name, text in named.items()}
+        stated = {name: unit for name, unit in stated.items() if unit in _UNITS_MM}
+        if stated and not entries and all(to_number(cell) is None for cell in cells):
+            units |= stated  # a row of units under the headings
+            continue
         # Words by themselves are a remark, such as "after the break" or "Signed: ...".
         lone = len(filled) == 1 and filled[0] == next(filter(None, cells))
         remark = lone and (filled[0][0].isalpha() or filled[0][0] == "#")
@@ -126,7 +131,7 @@ def _entries(
         for cell in cells[len(header.cells) :]:
             if to_number(cell) is not None or is_value(cell):
                 raise PhantomMapError(
-                    f'{where}: "{cell[:40]}" is under no heading. Give its column one, or put '
+                    f"{where}: {cell[:40]!r} is under no heading. Give its column one, or put "
                     'quotation marks round any value that holds the separator, as in "12,5".'
                 )
         entries.append(Entry(where, line, named, units))

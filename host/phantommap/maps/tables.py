@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -30,7 +31,7 @@ class Row(NamedTuple):
 
 def to_number(text: str) -> float | None:
     """A cell's value, with a decimal point or comma. Neither ever groups thousands."""
-    text = text.replace("−", "-").replace("–", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     return float(text.replace(",", ".")) if len(text) < 40 and _NUMBER.fullmatch(text) else None
 
 
@@ -87,7 +88,7 @@ def _read_text(path: Path, content: bytes) -> Iterator[Row]:
         raise PhantomMapError(f"{path} is not a text table. {_SAVE_AGAIN}")
     lines = io.StringIO(text, newline=None)
     sample = lines.read(_SAMPLE_CHARACTERS).split("\n")
-    separator = max(_SEPARATORS, key=lambda each: _numbers_found(sample, each))
+    separator = max(_SEPARATORS, key=lambda each: _yield_of(each, sample))
     line_count = lines.getvalue().count("\n")
     _check_size(path, rows=line_count, cells=line_count + text.count(separator))
 
@@ -106,14 +107,14 @@ def _read_text(path: Path, content: bytes) -> Iterator[Row]:
         ) from error
 
 
-def _numbers_found(lines: list[str], separator: str) -> int:
-    # All our tables hold numbers, which the right separator sets free. `csv.Sniffer` is misled by
-    # titles and decimal commas. Counting two a row keeps one wordy title from deciding.
-    return sum(
-        min(2, sum(to_number(cell.strip()) is not None for cell in cells))
-        for line in lines
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
-    )
+def _yield_of(separator: str, lines: list[str]) -> tuple[int, int]:
+    """How many numbers a separator sets free, and how many lines it splits."""
+    # All our tables hold numbers, whereas `csv.Sniffer` is misled by titles and decimal commas.
+    # Counting two a row keeps one wordy title from deciding.
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+    numbers = (sum(to_number(cell.strip()) is not None for cell in cells) for cells in rows)
+    split = sum(len(cells) > 1 for cells in rows) if separator != " " else 0
+    return sum(min(2, count) for count in numbers), split
 
 
 def _read_workbook(path: Path, content: bytes) -> dict[str, list[Row]]:
