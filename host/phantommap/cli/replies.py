@@ -2,8 +2,9 @@
 
 import re
 
+from phantommap.maps.answers import AnswerKind
 from phantommap.maps.fingers import FINGERS, NAMES
-from phantommap.session.events import Answer, AnswerKind, Note
+from phantommap.session.events import Answer, Note
 from phantommap.session.person import Rating, Reply, Request
 
 _KINDS: dict[str, AnswerKind] = {

@@ -1,5 +1,6 @@
 """The session screen: an operator with one hand on the keyboard."""
 
+import itertools
 import math
 import statistics
 import textwrap
@@ -132,7 +133,7 @@ class Screen:
 
     def _describe(self, progress: Progress) -> list[str]:
         times_s = self._asked_s[-21:]
-        paces_s = [after - before for before, after in zip(times_s, times_s[1:], strict=False)]
+        paces_s = [after - before for before, after in itertools.pairwise(times_s)]
         pace_s = statistics.median(paces_s) if len(paces_s) >= 3 else USUAL_ANSWER_S
         minutes = math.ceil(pace_s * (progress.total - progress.done) / 60)
         bar = ("#" * (BAR_COLUMNS * progress.done // progress.total)).ljust(BAR_COLUMNS, "-")

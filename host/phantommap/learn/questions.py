@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from phantommap.maps.answers import TrialKind
 from phantommap.maps.geometry import Grid, Site
 
 MIN_SITE_DISTANCE_MM = 25.0  # between the centres of sites that are touched together
-
-ProbeKind = Literal["map", "blank", "repeat", "screen"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Probe:
     """One question. A blank has no sites."""
 
     sites: tuple[Site, ...]
-    kind: ProbeKind = "map"
+    kind: TrialKind = "map"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from phantommap.fitting.result import Fitting
+from phantommap.maps.answers import AnswerKind, TrialKind
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Grid, Patch, Placement
 
@@ -15,9 +16,6 @@ Finger = Annotated[int, Meta(ge=1, le=5)]
 Level = Annotated[int, Meta(ge=0, le=1000)]  # thousandths of the actuator's maximum
 Side = Literal["left", "right", "unknown"]
 Purpose = Literal["map", "verify", "recheck"]
-TrialKind = Literal["map", "blank", "repeat", "screen"]
-# "other" is the palm or any part of the hand that is no finger; "stump" is the skin itself.
-AnswerKind = Literal["fingers", "other", "stump", "nothing", "unsure", "pain"]
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

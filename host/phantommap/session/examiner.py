@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from phantommap.errors import PhantomMapError
+from phantommap.maps.answers import TrialKind
 from phantommap.maps.geometry import Patch
-from phantommap.session.events import Answer, Note, Pain, Purpose, Trial, TrialKind, Undo
+from phantommap.session.events import Answer, Note, Pain, Purpose, Trial, Undo
 from phantommap.session.journal import Journal
 from phantommap.session.person import Person, Progress, Question, Request, StoppedError
-from phantommap.session.wearer import pain_areas
+from phantommap.session.wearer import pain_areas, sore_around
 
 # Drawn anew for each stimulus, so that the wearer cannot tell when the touch is due.
 GAP_S = (0.8, 2.4)
-PAIN_MARGIN_MM = 10.0  # sore skin reaches past the contact, and a socket sits differently each day
 
 
 @dataclass(frozen=True)
@@ -128,11 +128,7 @@ class Examiner:
 
     def report_pain(self, sites: Sequence[Patch]) -> None:
         """Release, and mask the sites. Pain at a blank is taken to be from the touch before it."""
-        margin_mm = 2 * PAIN_MARGIN_MM
-        areas = tuple(
-            site._replace(width_mm=site.width_mm + margin_mm, height_mm=site.height_mm + margin_mm)
-            for site in sites
-        )
+        areas = tuple(map(sore_around, sites))
         try:
             self.stimulator.release()
         finally:  # a pulled cable must not lose the mask

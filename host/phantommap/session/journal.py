@@ -23,12 +23,13 @@ class Journal:
         self._file = file
         self.session = session
 
-    def append(self, event: AnyEvent) -> None:
-        line = msgspec.json.encode(event) + b"\n"
-        if self._file.tell() + len(line) > MAX_JOURNAL_BYTES:
+    def append(self, *events: AnyEvent) -> None:
+        lines = msgspec.json.Encoder().encode_lines(events)
+        if self._file.tell() + len(lines) > MAX_JOURNAL_BYTES:
             raise PhantomMapError(f"{self.session.path} is full. Continue in a new session.")
-        _write(self._file, line)
-        self.session.apply(event)
+        _write(self._file, lines)
+        for event in events:
+            self.session.apply(event)
 
 
 def is_new(path: Path) -> bool:

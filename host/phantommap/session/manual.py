@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
+from phantommap.maps.answers import PROBE_MM
 from phantommap.maps.geometry import Patch
 from phantommap.session.examiner import Delivery
 from phantommap.session.person import Question
 
 DEFAULT_SPACING_MM = 10
-PROBE_MM = 4.0  # the tip of a blunt pen
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from phantommap.session.record import NotASessionError, Session, read_header, re
 
 SUFFIX = ".jsonl"
 MAX_PSEUDONYM_BYTES = 24  # what a board stores
+PAIN_MARGIN_MM = 10.0  # sore skin reaches past the contact, and a socket sits differently each day
 
 
 def wearer_key(pseudonym: str) -> str:
@@ -45,6 +46,12 @@ def other_sessions(path: Path, header: Header) -> list[Session]:
         for other_path, other in headers_in(path.parent)
         if same_limb(header, other) and other_path.resolve() != path.resolve()
     ]
+
+
+def sore_around(site: Patch) -> Patch:
+    """The area to mask when a touch has hurt."""
+    extra_mm = 2 * PAIN_MARGIN_MM
+    return site._replace(width_mm=site.width_mm + extra_mm, height_mm=site.height_mm + extra_mm)
 
 
 def pain_areas(session: Session) -> list[Patch]:
