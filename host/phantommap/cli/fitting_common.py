@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, print_table
+from phantommap.cli.common import EXISTING_FILE, print_json, print_table, refuse_overwrite
+from phantommap.errors import PhantomMapError
 from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import Fitting
 from phantommap.maps.fingers import NAMES
 from phantommap.maps.geometry import Patch
+from phantommap.report.paper import PAPERS
+
+TEMPLATE_SUFFIXES = (".svg", ".pdf")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,17 +25,19 @@ class Millimetres(click.ParamType):
 
     name = "millimetres"
 
-    def __init__(self, counts: tuple[int, ...], example: str, least: float = -math.inf) -> None:
-        self._counts, self._example, self._least = counts, example, least
+    def __init__(
+        self, counts: tuple[int, ...], form: str, least: float = -1000, most: float = 1000
+    ) -> None:
+        self._counts, self._form, self._least, self._most = counts, form, least, most
 
     def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
         from phantommap.fitting.keep_out import parse_numbers
 
         numbers = parse_numbers(value)
         if numbers is None or len(numbers) not in self._counts:
-            self.fail(f"{value!r} is not of the form {self._example}, in millimetres.", param, ctx)
-        if min(numbers) < self._least:
-            self.fail(f"{value!r} is under {self._least:g} mm.", param, ctx)
+            self.fail(f"{value!r} is not {self._form}, in millimetres.", param, ctx)
+        if min(numbers) < self._least or max(numbers) > self._most:
+            self.fail(f"{value!r} is not from {self._least:g} to {self._most:g} mm.", param, ctx)
         return tuple(numbers)
 
 
@@ -62,8 +68,8 @@ def needs_options(command: Command) -> Command:
         click.option(
             "--shift",
             "shift_mm",
-            type=click.FloatRange(0, 20),
-            default=ORDINARY.shift_mm,
+            type=click.IntRange(0, 20),
+            default=round(ORDINARY.shift_mm),
             show_default=True,
             metavar="MM",
             help="How crooked the socket may sit on an ordinary day.",
@@ -79,6 +85,27 @@ def needs_options(command: Command) -> Command:
     return command
 
 
+paper_option = click.option(
+    "--paper",
+    type=click.Choice(list(PAPERS), case_sensitive=False),
+    default="a4",
+    show_default=True,
+    help="For the drilling template.",
+)
+
+
+def output_paths(stem: Path, suffixes: tuple[str, ...], force: bool) -> list[Path]:
+    """The files that --out names. Any one of their suffixes may have been typed with it."""
+    if not stem.name:
+        raise PhantomMapError("--out needs a name, such as p01-socket.")
+    if not stem.parent.is_dir():
+        raise PhantomMapError(f"There is no folder {stem.parent}. Make it, or use another path.")
+    name = stem.stem if stem.suffix.lower() in suffixes else stem.name
+    paths = [stem.with_name(name + suffix) for suffix in suffixes]
+    refuse_overwrite(paths, force)
+    return paths
+
+
 def read_needs(
     areas: tuple[str, ...], area_files: tuple[Path, ...], shift_mm: float, substitute: bool
 ) -> Needs:
@@ -87,9 +114,29 @@ def read_needs(
     keep_out = [parse_area(text) for text in areas]
     for path in area_files:
         keep_out += read_areas(path)
-    if math.isnan(shift_mm):
-        raise click.BadParameter("nan is no distance.", param_hint="--shift")
     return Needs(tuple(keep_out), shift_mm, substitute)
+
+
+def show_new_fitting(
+    fitting: Fitting, needs: Needs, paths: list[Path], simulated: bool, as_json: bool
+) -> None:
+    if as_json:
+        print_json(fitting_json(fitting) | {"files": list(map(str, paths)), "simulated": simulated})
+        return
+    print_fitting(fitting)
+    if fitting.unserved:
+        click.echo(
+            "No map-free skin or actuator is left for a substitute site."
+            if needs.substitute
+            else "With --substitute, a finger without an actuator gets a site to learn."
+        )
+    if fitting.keep_out:
+        click.echo(f"Kept out: {_areas(fitting.keep_out)}.")
+    click.echo(f"Map-free skin for EMG electrodes: {_areas(fitting.emg_areas) or 'none found'}.")
+    if simulated:
+        click.echo("The map is a simulated participant's.")
+    if paths:
+        click.echo(f"Wrote {', '.join(map(str, paths))}.")
 
 
 def fitting_json(fitting: Fitting) -> dict[str, Any]:
@@ -149,23 +196,13 @@ def print_fitting(fitting: Fitting) -> None:
         click.echo(f"No actuator would reliably be felt as the {finger_name(finger)}.")
 
 
-def print_spare_skin(fitting: Fitting, substitute: bool) -> None:
-    if fitting.unserved:
-        click.echo(
-            "No map-free skin is left for a substitute site."
-            if substitute
-            else "With --substitute, a finger without an actuator gets a site to learn."
-        )
-    if fitting.keep_out:
-        click.echo(f"Kept out: {_areas(fitting.keep_out)}.")
-    click.echo(f"Map-free skin for EMG electrodes: {_areas(fitting.emg_areas) or 'none found'}.")
-
-
 def finger_name(finger: int) -> str:
     return NAMES[finger] if finger == 1 else f"{NAMES[finger]} finger"
 
 
 def _areas(areas: tuple[Patch, ...]) -> str:
+    if len(areas) > 4:
+        return f"{len(areas)} areas"
     return "; ".join(
         f"{a.width_mm:g}×{a.height_mm:g} mm at x {a.x_mm:g}, y {a.y_mm:g}" for a in areas
     )

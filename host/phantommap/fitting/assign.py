@@ -16,6 +16,7 @@ from phantommap.maps.board import Board
 from phantommap.maps.fingers import FINGERS, NOTHING
 from phantommap.maps.geometry import Grid, Placement
 
+MOVE_MM = 10.0
 SHORTLIST = 150  # positions that are weighed in full
 
 
@@ -25,7 +26,7 @@ def assign(
     needs: Needs = ORDINARY,
     *,
     placement: Placement | None = None,
-    move_mm: float = 10.0,
+    move_mm: float = MOVE_MM,
 ) -> Fitting:
     """The best use of a fixed socket, up to `move_mm` from `placement`.
 

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from phantommap.errors import PhantomMapError
+from phantommap.fitting.assign import MOVE_MM, assign
 from phantommap.fitting.needs import ORDINARY, Needs
+from phantommap.fitting.result import Fitting
+from phantommap.learn.questions import Estimate
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Grid, Patch, Placement
 from phantommap.session.record import Session
@@ -31,18 +34,42 @@ def needs_of(session: Session, grid: Grid, asked: Needs = ORDINARY, forget: bool
     )
 
 
-def worn_placement(session: Session, board: Board) -> Placement | None:
-    """Where a socket was, if the map was found on it. Its answers hold for that place alone."""
-    worn = (
-        c.placement for c in reversed(session.coverages) if c.board and c.board.hash == board.hash
-    )
-    return next(worn, None)
+def last_socket(session: Session) -> Board | None:
+    """The socket that the map was last probed with, if it was probed with one."""
+    boards = (coverage.board for coverage in reversed(session.coverages))
+    return next((board for board in boards if board and not board.is_matrix), None)
 
 
-def check_fits_round(session: Session, board: Board) -> None:
+def assign_socket(
+    session: Session,
+    estimate: Estimate,
+    board: Board,
+    needs: Needs,
+    placement: Placement | None = None,
+    move_mm: float | None = None,
+) -> Fitting:
+    """`assign` on this limb. A socket that has a place stays there, unless `move_mm` frees it.
+
+    One that the map was found on has a place: its answers hold for there alone.
+    """
     circumference_mm = session.header.circumference_mm
     if circumference_mm and board.size_mm[0] > circumference_mm:
         raise PhantomMapError(
             f"{board.name} is {board.size_mm[0]:g} mm wide, and the limb only {circumference_mm} "
             "mm around. Choose a narrower socket, or design one with `phantommap layout`."
         )
+    drilled = [e.fitting for e in session.fittings if e.by == "layout"]
+    places = [
+        each.placement
+        for each in (*drilled, *session.coverages)
+        if each.board and each.board.hash == board.hash
+    ]
+    placement = placement or (places[-1] if places else None)
+    if placement is None:
+        return assign(estimate, board, needs, move_mm=MOVE_MM if move_mm is None else move_mm)
+    # The map's own x may be a turn of the limb away from the one that was typed.
+    middle = onto(
+        estimate.grid, Patch(placement.x_mm + board.size_mm[0] / 2, 0, 0, 0), circumference_mm
+    )
+    start = replace(placement, x_mm=round(middle.x_mm - board.size_mm[0] / 2, 6))
+    return assign(estimate, board, needs, placement=start, move_mm=move_mm or 0)
