@@ -34,16 +34,22 @@ class Size(click.ParamType):
 OPTIONS: dict[str, dict[str, Any]] = {
     "sampling": {
         "type": click.Choice(SAMPLINGS),
-        "help": "where the sites lie. [default: systematic]",
+        "help": "SVM: where the sites lie. [default: systematic]",
     },
-    "pool": {"type": Size(1, MAX_POOL_SIDE), "help": "the window touched, in mm. [default: 2x2]"},
-    "query": {"type": click.Choice(QUERIES), "help": "use active learning, with this strategy."},
-    "diversity": {"is_flag": True, "help": "spread each batch of active learning."},
-    "initial": {"type": int, "help": "answers before active learning starts. [default: 80%]"},
-    "batch": {"type": int, "help": "active questions between trainings. [default: 2]"},
-    "penalty": {"type": float, "help": "the paper's C. [default: tuned]"},
-    "width_mm": {"type": float, "help": "the paper's gamma, a width. [default: tuned]"},
-    "alpha": {"type": float, "help": "a mixed window's weight in a fuzzy SVM. [default: 0.5]"},
+    "pool": {
+        "type": Size(1, MAX_POOL_SIDE),
+        "help": "SVM: the window touched, in mm. [default: 2x2]",
+    },
+    "query": {
+        "type": click.Choice(QUERIES),
+        "help": "SVM: use active learning, with this strategy.",
+    },
+    "diversity": {"is_flag": True, "help": "SVM: spread each batch of active learning."},
+    "initial": {"type": int, "help": "SVM: answers before active learning starts. [default: 80%]"},
+    "batch": {"type": int, "help": "SVM: active questions between trainings. [default: 2]"},
+    "penalty": {"type": float, "help": "SVM: the paper's C. [default: tuned]"},
+    "width_mm": {"type": float, "help": "SVM: the paper's gamma, a width. [default: tuned]"},
+    "alpha": {"type": float, "help": "SVM: a mixed window's weight in a fuzzy SVM. [default: 0.5]"},
 }
 
 
@@ -61,6 +67,5 @@ def svm_options(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, svm_settings=settings, **values)
 
     for name, details in reversed(OPTIONS.items()):
-        flag = "--" + name.replace("_", "-")
-        click.option(flag, **details | {"help": f"SVM: {details['help']}"})(gathered)
+        click.option("--" + name.replace("_", "-"), **details)(gathered)
     return gathered

@@ -52,7 +52,7 @@ def cross_validate(
     if len(groups) < 2:
         return None
     probes = list(groups.values())
-    strata = [named[probe[0]][0] for probe in probes]
+    strata = np.array([named[probe[0]][0] for probe in probes])
     folds = min(folds, len(probes))
     repeats = repeats or min(max(ENOUGH_PREDICTIONS // len(named), 1), MAX_REPEATS)
 

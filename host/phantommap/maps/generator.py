@@ -1,5 +1,6 @@
 """The paper's contour model: made-up phantom maps with smooth regions that do not overlap."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -9,22 +10,25 @@ from scipy import ndimage
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import FINGERS, NOTHING
-from phantommap.maps.metrics import coverage_percent
 
 SHAPE = (100, 100)
 LARGEST_WINDOW = {5: 60, 10: 45}  # the paper's limits for a and b, by the number of regions
 KINDS = ((5, False), (5, True), (10, False), (10, True))  # regions, and whether partial
 SET_SIZE = 400
 COVERAGE_RANGE_PERCENT = (2, 70)
-COVERAGE_TOLERANCE_PERCENT = 0.5
+AREA_TOLERANCE = 0.01
+LEAST_CELLS = 10  # of a region, on average
 
 NODES = 64
 TENSION, RIGIDITY, PULL = 0.005, 1.0, 0.2
-LEAST_FILL = 0.1  # of its window: a thinner contour is a sliver, not a region
+USUAL_FILL = 0.25  # of its window
+LEAST_FILL = 0.1  # a thinner contour is a sliver, not a region
 LEAST_FREE = 0.7  # of a contour: the rest may be cut off by earlier regions
-ATTEMPTS = 300
+RESTARTS, ATTEMPTS, RESIZINGS = 10, 300, 8
 
 Seed = int | tuple[int, ...]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 def generate_map(
@@ -47,16 +51,34 @@ def generate_map(
         raise PhantomMapError("The window sets the coverage. Give one of the two, not both.")
     if window is not None and not all(4 <= a <= n for a, n in zip(window, shape, strict=True)):
         raise PhantomMapError("Each side of the window must be from 4 cells to the map's side.")
+    least, most = COVERAGE_RANGE_PERCENT
+    if coverage is not None and not least <= coverage <= most:
+        raise PhantomMapError(f"The coverage must be from {least} to {most}%, not {coverage:g}.")
+    if coverage is not None and coverage / 100 * math.prod(shape) < LEAST_CELLS * regions:
+        raise PhantomMapError("The regions would be too small. Use a larger map or coverage.")
     rng = np.random.default_rng(seed)
     missing = rng.choice(FINGERS, rng.integers(1, 3) if partial else 0, replace=False)
     fingers = [finger for finger in FINGERS if finger not in missing] * (regions // len(FINGERS))
     sides = np.array(window or np.multiply(shape, LARGEST_WINDOW[regions]) / SHAPE)
-    if coverage is not None:
-        return _draw_to_coverage(fingers, sides, shape, coverage, rng)
-    for _ in range(10):
-        if (labels := _draw(fingers, sides, shape, rng)) is not None:
+    for _ in range(RESTARTS):
+        labels = np.zeros(shape, np.int8)
+        for done, finger in enumerate(fingers):
+            # A finger's second region keeps clear of its first, or the two would be one.
+            free = (labels == NOTHING) & ~ndimage.maximum_filter(labels == finger, 7)
+            if coverage is None:
+                drafts = (_in_window(sides, free, rng) for _ in range(ATTEMPTS))
+            else:
+                left = len(fingers) - done
+                cells = (coverage / 100 * labels.size - np.count_nonzero(labels)) / left
+                cells *= rng.uniform(0.7, 1.5) if left > 1 else 1
+                drafts = (_of_area(cells, free, rng) for _ in range(ATTEMPTS))
+            whole = (d for d in drafts if d is not None and ndimage.label(d)[1] == 1)
+            if (region := next(whole, None)) is None:
+                break
+            labels[region] = finger
+        else:
             return labels
-    raise PhantomMapError("The regions do not fit. Use a smaller window or a larger map.")
+    raise PhantomMapError("The regions do not fit. Make them smaller, or the map larger.")
 
 
 def generate_set(count: int = SET_SIZE, seed: int = 0) -> NDArray[np.int8]:
@@ -68,51 +90,37 @@ def set_member(index: int, seed: int = 0) -> NDArray[np.int8]:
     return generate_map((seed, index), *KINDS[index % len(KINDS)])
 
 
-def _draw_to_coverage(
-    fingers: list[int],
-    sides: NDArray[np.float64],
-    shape: tuple[int, int],
-    coverage: float,
-    rng: np.random.Generator,
-) -> NDArray[np.int8]:
-    least, most = COVERAGE_RANGE_PERCENT
-    if not least <= coverage <= most:
-        raise PhantomMapError(f"The coverage must be from {least} to {most}%, not {coverage:g}.")
-    for _ in range(ATTEMPTS):
-        labels = _draw(fingers, sides, shape, rng)
-        if labels is None:
-            sides = 0.97 * sides
-        elif abs((drawn := coverage_percent(labels)) - coverage) <= COVERAGE_TOLERANCE_PERCENT:
-            return labels
-        else:
-            sides = np.minimum(sides * (coverage / drawn) ** 0.25, shape)
-    raise PhantomMapError(f"These regions did not reach {coverage:g}%. Ask for another coverage.")
+def _in_window(sides: Floats, free: Mask, rng: np.random.Generator) -> Mask | None:
+    """A region from random points in a window that lies anywhere on the map."""
+    corner = rng.random(2) * (free.shape - sides)
+    inside = _fill(corner + _contour(sides, rng), free.shape)
+    area, region = np.count_nonzero(inside), inside & free
+    big = area >= LEAST_FILL * sides.prod() and np.count_nonzero(region) >= LEAST_FREE * area
+    return region if big else None
 
 
-def _draw(
-    fingers: list[int], sides: NDArray[np.float64], shape: tuple[int, int], rng: np.random.Generator
-) -> NDArray[np.int8] | None:
-    labels = np.zeros(shape, np.int8)
-    for finger in fingers:
-        # A finger's second region keeps clear of its first, or the two would be one.
-        free = (labels == NOTHING) & ~ndimage.maximum_filter(labels == finger, 7)
-        for _ in range(ATTEMPTS):
-            corner = rng.random(2) * (shape - sides)
-            inside = _fill(_snake(corner + rng.random((rng.integers(4, 6), 2)) * sides), shape)
-            area = np.count_nonzero(inside)
-            region = inside & free
-            big = (
-                area >= LEAST_FILL * sides.prod() and np.count_nonzero(region) >= LEAST_FREE * area
-            )
-            if big and ndimage.label(region)[1] == 1:
-                labels[region] = finger
-                break
-        else:
-            return None
-    return labels
+def _of_area(cells: float, free: Mask, rng: np.random.Generator) -> Mask | None:
+    """A region around a free cell, whose window is resized until the region has this area."""
+    centre = np.array(divmod(rng.choice(np.flatnonzero(free)), free.shape[1]))
+    contour = _contour(np.full(2, math.sqrt(cells / USUAL_FILL)), rng)
+    contour -= contour.mean(axis=0)
+    growth = 1.0
+    for _ in range(RESIZINGS):
+        region = _fill(centre + growth * contour, free.shape) & free
+        area = int(np.count_nonzero(region))
+        if abs(area - cells) <= max(AREA_TOLERANCE * cells, 1):
+            return region
+        growth *= math.sqrt(cells / max(area, 1))
+        if growth**2 > USUAL_FILL / LEAST_FILL:
+            break
+    return None
 
 
-def _snake(points: NDArray[np.float64]) -> NDArray[np.float64]:
+def _contour(sides: Floats, rng: np.random.Generator) -> Floats:
+    return _snake(rng.random((rng.integers(4, 6), 2)) * sides)
+
+
+def _snake(points: Floats) -> Floats:
     """The resting shape of a closed active contour that springs pull towards the points.
 
     Its energy (Kass, Witkin and Terzopoulos, 1988) is quadratic, so one solve finds the least.
@@ -127,13 +135,13 @@ def _snake(points: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 @cache
-def _stiffness() -> NDArray[np.float64]:
+def _stiffness() -> Floats:
     slope = np.roll(np.eye(NODES), 1, axis=1) - np.eye(NODES)
     bend = slope @ slope
     return TENSION * slope.T @ slope + RIGIDITY * bend.T @ bend
 
 
-def _fill(contour: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.bool_]:
-    picture = Image.new("1", shape[::-1])
+def _fill(contour: Floats, shape: tuple[int, ...]) -> Mask:
+    picture = Image.new("1", (shape[1], shape[0]))
     ImageDraw.Draw(picture).polygon(contour[:, ::-1].ravel().tolist(), fill=1)
     return np.asarray(picture)

@@ -68,7 +68,7 @@ def score(truth: ArrayLike, estimate: ArrayLike) -> Score:
 
 def coverage_percent(labels: NDArray[np.integer]) -> float:
     """C_PS (Eq. 1): the share of the known skin that is felt as a finger."""
-    return 100 * np.count_nonzero(labels > NOTHING) / max(np.count_nonzero(labels != UNKNOWN), 1)
+    return 100 * int(np.sum(labels > NOTHING)) / max(int(np.sum(labels != UNKNOWN)), 1)
 
 
 def as_labels(values: ArrayLike, name: str) -> NDArray[np.int8]:

@@ -73,6 +73,7 @@ def import_picture(
     distances = np.array([np.linalg.norm(pixels - colour, axis=2) for colour in palette])
     known = distances.min(axis=0) <= tolerance
     flat = ndimage.morphological_gradient(pixels, (3, 3, 1)).max(axis=2) <= FLAT_RANGE
+    flat |= not distances.min(axis=0).any()  # a picture of exact colours has no blends to mend
     stray = flat & ~known & (pixels.max(axis=2) > INK_BRIGHTNESS)
     if stray.mean() > STRAY_SHARE or not (flat & known).any():
         raise PhantomMapError(
@@ -97,17 +98,22 @@ def import_picture(
 
 
 def _palette(colours: Mapping[int, str]) -> NDArray[np.float32]:
-    try:
-        palette = [ImageColor.getrgb(colour)[:3] for colour in colours.values()]
-    except ValueError as error:
-        raise PhantomMapError(f"{error}. Use a name such as red, or #rrggbb.") from error
+    palette = []
+    for colour in colours.values():
+        try:
+            palette.append(ImageColor.getrgb(colour)[:3])
+        except ValueError as error:
+            raise PhantomMapError(
+                f"{colour!r} is not a colour. Use a name such as red, or #rrggbb."
+            ) from error
     if len(set(palette)) < len(palette):
         raise PhantomMapError("Two labels have the same colour. Give each its own.")
     return np.array(palette, np.float32)
 
 
 def _main_colours(pixels: NDArray[np.float32], where: NDArray[np.bool_]) -> str:
-    rest, found = pixels[where], []
+    rest = pixels[where]
+    found: list[str] = []
     while len(found) < len(COLOURS) and len(rest) > where.sum() * STRAY_SHARE:
         values, counts = np.unique(rest[:: len(rest) // 5000 + 1], axis=0, return_counts=True)
         colour = values[counts.argmax()]

@@ -85,7 +85,7 @@ def coarse(study: Study) -> Table:
 def shift(study: Study) -> Table:
     subjects, setup = study.complete_with_five_regions(), Setup("systematic", 2, "ovo")
     rows = study.run("shift", subjects, [setup], shifts_percent=SHIFTS_PERCENT)
-    title = "Sideways socket shift in percent, one-vs-one with 2×2 pooling"
+    title = "Socket shift in percent, one-vs-one with 2×2 pooling"
     return summarise(title, rows, ["shift"], MEASURES[:-1], published.SHIFT)
 
 
@@ -93,7 +93,7 @@ def timing(study: Study) -> Table:
     setups = [setup for setup in DENSE + POOLING + COARSE if setup.sampling != "random"]
     subjects = study.generated(study.scale.timing_maps)
     rows = study.run("timing", subjects, list(dict.fromkeys(setups)), points_per_side=MAX_POOL_SIDE)
-    title = "Processor time per map, with every cell of every window"
+    title = "Processor time per map, with every pooled cell"
     note = f"Published for the dense array: training under {published.LONGEST_TRAINING_MS} ms."
     return summarise(title, rows, METHOD, ("train_ms", "classify_ms"), note=note)
 

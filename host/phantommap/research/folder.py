@@ -28,7 +28,7 @@ class Folder:
     def __init__(self, path: Path, jobs: int = -1, progress: Progress = no_progress) -> None:
         self.path, self.jobs, self.progress = path, jobs, progress
         self._software = FORMAT_VERSION, version("phantommap")
-        self._worked = False
+        self._worked_on: set[str] = set()
 
     def reserve(self, settings: Mapping[str, object], force: bool) -> None:
         """Take the files of these experiments, each given with what its results depend on.
@@ -61,7 +61,7 @@ class Folder:
         keys = [str(joblib.hash((self._software, job))) for job in jobs]
         todo = {key: job for key, job in zip(keys, jobs, strict=True) if key not in done}
         if todo:
-            self._worked = True
+            self._worked_on.add(experiment)
             parallel = joblib.Parallel(self.jobs, return_as="generator_unordered")
             results = parallel(joblib.delayed(_keyed)(*item) for item in todo.items())
             with log.open("a", encoding="utf-8") as file:
@@ -77,7 +77,7 @@ class Folder:
         If nothing new has been worked out, a file that is there stays, with any edits.
         """
         for path, content in zip(self._results(experiment), contents, strict=True):
-            if content and (self._worked or not path.exists()):
+            if content and (experiment in self._worked_on or not path.exists()):
                 _write_whole(path, content())
 
     def _results(self, experiment: str) -> list[Path]:

@@ -30,9 +30,9 @@ def _bars(figure: Figure, table: Table, parts: dict[str, str], unit: str) -> Axe
     left = np.zeros(len(names))
     for part, colour in parts.items():
         widths = [row[part] for row in table.rows]
-        bars = axes.barh(names, widths, left=left, color=colour, label=part)
+        axes.barh(names, widths, left=left, color=colour, label=part)
         left = left + widths
-    axes.bar_label(bars, [f"{total:.1f}" for total in left], padding=3, fontsize=8)
+    axes.secondary_yaxis("right").set_ticks(range(len(names)), [f"{x:.1f}" for x in left])
     axes.set(xlabel=unit, ylim=(len(names) - 0.4, -0.6))
     return axes
 

@@ -66,7 +66,7 @@ class Study:
         maps = self.own_maps[: self.scale.reported_maps]
         transforms = list(paper_transforms())
         each = min(self.scale.reported_maps // len(maps), len(transforms))
-        subjects = []
+        subjects: list[Subject] = []
         for number, labels in enumerate(maps):
             labels = resize(labels, SHAPE)
             # Each map takes other transforms, so that a large set still meets them all.

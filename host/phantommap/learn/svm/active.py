@@ -42,7 +42,8 @@ def query_sites(
     sureness = certainty(svm.confidences(margins_on(grid, svm)), query)
     rows, cols = axes(grid)
     likeness = np.zeros(grid.shape)
-    sites, unseen = [], list(batch)
+    sites: list[Site] = []
+    unseen = list(batch)
     while len(sites) < count and windows.free.any():
         for centre in centres(grid, unseen)[:, None] if diversity else ():
             near = rbf(rows, centre[:, :1], svm.width) * rbf(centre[:, 1:], cols, svm.width)

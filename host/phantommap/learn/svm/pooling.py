@@ -35,7 +35,7 @@ def pool(truth: NDArray[np.integer], sites: Iterable[Site]) -> list[Sample]:
     samples = []
     for site in sites:
         counts = np.bincount(_window(truth, site).ravel())
-        samples.append(Sample(site, int(counts.argmax()), np.count_nonzero(counts) > 1))
+        samples.append(Sample(site, int(counts.argmax()), int(np.count_nonzero(counts)) > 1))
     return samples
 
 
