@@ -1,0 +1,1 @@
+"""The adaptive method: a chance for every finger at every cell, and the best next question."""
