@@ -1,0 +1,73 @@
+"""The files that make a MicroPython board into one of ours."""
+
+import json
+import subprocess
+import tempfile
+import zlib
+from functools import cache
+from pathlib import Path
+
+import phantommap_firmware
+import phantommap_protocol
+from phantommap import __version__
+from phantommap.maps.board import Board
+from phantommap_protocol.records import CONFIG_FILE
+
+# In the order of writing. Until both are there, the board drives nothing and starts no watchdog.
+ENTRY_POINTS = {
+    "/boot.py": b"from phantommap_firmware.boot import release\n\nrelease()\n",
+    "/main.py": b"from phantommap_firmware.main import run\n\nrun()\n",
+}
+
+
+def installation(board: Board, arch: str | None) -> dict[str, bytes]:
+    """Every file by its path on the board, in the order of writing.
+
+    `arch` is mpy-cross's name for the processor, "armv6m" on a Pico. None gives source files.
+    """
+    modules = _compiled(arch) if arch else _sources()
+    return {**modules, CONFIG_FILE: config_bytes(board), **ENTRY_POINTS}
+
+
+def config_bytes(board: Board) -> bytes:
+    """What the firmware knows of its board. The handshake's `config_crc` is the CRC-32 of this."""
+    config = {
+        "format": 1,
+        "firmware": __version__,
+        "build": build_id(),
+        "hash": board.hash,
+        "board": board.document,
+    }
+    return json.dumps(config, separators=(",", ":")).encode()
+
+
+def build_id() -> int:
+    """Tells this firmware from any other with the same version number."""
+    return zlib.crc32(b"".join(_sources().values()))
+
+
+@cache
+def _sources() -> dict[str, bytes]:
+    sources = {}
+    for package in (phantommap_protocol, phantommap_firmware):
+        folder = Path(package.__path__[0])
+        for path in folder.rglob("*.py"):
+            name = path.relative_to(folder.parent).as_posix()
+            sources[f"/lib/{name}"] = path.read_text(encoding="utf-8").encode()
+    return dict(sorted(sources.items()))
+
+
+@cache
+def _compiled(arch: str) -> dict[str, bytes]:
+    """Compiling on the Pico would take seconds at every boot, and so delay a release."""
+    import mpy_cross
+
+    modules = {}
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "module.py"), Path(folder, "module.mpy")
+        for name, text in _sources().items():
+            source.write_bytes(text)
+            options = [f"-march={arch}", "-s", name.removeprefix("/lib/"), "-o", str(output)]
+            subprocess.run([mpy_cross.mpy_cross, *options, str(source)], check=True)
+            modules[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
+    return modules

@@ -1,0 +1,138 @@
+"""Frames: a header, a payload and a CRC-32, stuffed with COBS between two zero bytes."""
+
+from array import array
+
+from phantommap_protocol.viper import const, micropython, ptr8, ptr32, uint
+
+HEADER_SIZE = const(7)  # kind, then three bytes each of token and sequence number
+MAX_PAYLOAD = const(160)  # so that a reply fits the Pico's 256-byte USB queue and one COBS block
+NUMBER_MASK = const(0xFFFFFF)  # tokens and sequence numbers stay small integers on the Pico
+_CRC_SIZE = const(4)
+_MAX_STUFFED = const(HEADER_SIZE + MAX_PAYLOAD + _CRC_SIZE + 1)
+
+_CRC_TABLE = array("I", bytes(1024))
+
+
+@micropython.viper
+def _fill_crc_table(table: ptr32) -> int:
+    for byte in range(256):
+        crc = uint(byte)
+        for _ in range(8):
+            crc = (crc >> 1) ^ uint(0xEDB88320) if crc & 1 else crc >> 1
+        table[byte] = crc
+    return 0
+
+
+_fill_crc_table(_CRC_TABLE)
+
+
+@micropython.viper
+def _place_crc(data: ptr8, size: int) -> bool:
+    """Write the CRC of `size` bytes after them. True if it was there already.
+
+    `binascii.crc32` gives the same number, but three times in four it allocates.
+    """
+    table = ptr32(_CRC_TABLE)
+    crc = uint(0xFFFFFFFF)
+    for index in range(size):
+        crc = uint(table[(int(crc) ^ data[index]) & 0xFF]) ^ (crc >> 8)
+    same = True
+    for index in range(size, size + _CRC_SIZE):
+        byte = (int(crc) & 0xFF) ^ 0xFF
+        if data[index] != byte:
+            same = False
+        data[index] = byte
+        crc >>= 8
+    return same
+
+
+@micropython.viper
+def _stuff(frame: ptr8, size: int) -> int:
+    """COBS in place: each zero between the delimiters becomes the distance to the next one."""
+    zero = 1
+    for index in range(2, size):
+        if frame[index] == 0:
+            frame[zero] = index - zero
+            zero = index
+    return size
+
+
+def encode(kind: int, token: int, sequence: int, payload: bytes = b"") -> bytes:
+    """A frame as it goes on the wire. Its first zero ends any garbage that came before it."""
+    if len(payload) > MAX_PAYLOAD:
+        raise ValueError("payload too long")
+    header = bytes((kind,)) + token.to_bytes(3, "little") + sequence.to_bytes(3, "little")
+    frame = bytearray(b"\0\0" + header + payload + bytes(_CRC_SIZE + 1))
+    _place_crc(memoryview(frame)[2:], HEADER_SIZE + len(payload))
+    _stuff(frame, len(frame))
+    return bytes(frame)
+
+
+def is_later(sequence: int, other: int) -> bool:
+    """Whether one sequence number follows another, allowing for the wrap."""
+    return 0 < (sequence - other) & NUMBER_MASK <= NUMBER_MASK >> 1
+
+
+class Decoder:
+    """Finds frames in a byte stream, in bounded memory and without allocating.
+
+    The attributes describe the last good frame, until the next byte is pushed.
+    """
+
+    def __init__(self) -> None:
+        self.kind = 0
+        self.token = 0
+        self.sequence = 0
+        self.size = 0  # of the payload, which starts at `frame[HEADER_SIZE]`
+        self.frame = bytearray(_MAX_STUFFED)
+        self.corrupt = 0  # runs of bytes that were no frame
+        self._stuffed = bytearray(_MAX_STUFFED + 1)  # byte 0 counts the others
+
+    @micropython.viper
+    def push(self, byte: int) -> bool:
+        """Take one byte. True if it completes a good frame."""
+        stuffed = ptr8(self._stuffed)
+        count = stuffed[0]
+        if byte:
+            if count <= _MAX_STUFFED:
+                stuffed[0] = count + 1
+            if count < _MAX_STUFFED:
+                stuffed[count + 1] = byte
+            return False
+        if count == 0:
+            return False
+        stuffed[0] = 0
+        if HEADER_SIZE + _CRC_SIZE < count <= _MAX_STUFFED and self._unstuff(count - 1):
+            return True
+        self.corrupt = (int(self.corrupt) + 1) & NUMBER_MASK
+        return False
+
+    @micropython.viper
+    def _unstuff(self, size: int) -> bool:
+        stuffed = ptr8(self._stuffed)
+        frame = ptr8(self.frame)
+        zero = stuffed[1] - 1
+        for index in range(size):
+            byte = stuffed[index + 2]
+            if index == zero:
+                zero += byte
+                byte = 0
+            frame[index] = byte
+        if zero != size or not _place_crc(self.frame, size - _CRC_SIZE):
+            return False
+        self.kind = frame[0]
+        self.token = frame[1] | frame[2] << 8 | frame[3] << 16
+        self.sequence = frame[4] | frame[5] << 8 | frame[6] << 16
+        self.size = size - HEADER_SIZE - _CRC_SIZE
+        return True
+
+    def payload(self) -> bytes:
+        return bytes(self.frame[HEADER_SIZE : HEADER_SIZE + self.size])
+
+    def feed(self, data: bytes) -> "list[tuple[int, int, int, bytes]]":
+        """The kind, token, sequence number and payload of each frame that `data` completes."""
+        return [
+            (self.kind, self.token, self.sequence, self.payload())
+            for byte in data
+            if self.push(byte)
+        ]

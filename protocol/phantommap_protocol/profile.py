@@ -1,0 +1,105 @@
+"""The stored profile: which finger each actuator stands for, and how strongly it may be driven."""
+
+from phantommap_protocol.codes import (
+    ALL_ACTUATORS,
+    FINGER_COUNT,
+    FULL_LEVEL,
+    MAX_SOCKET_ACTUATORS,
+    MAX_WEARER_BYTES,
+    MODALITIES,
+)
+from phantommap_protocol.fields import Fields
+from phantommap_protocol.records import unwrap, wrap
+
+MAX_SIZE = 1280  # 32 actuators, each with its own comfort in both modalities, take 1,229 bytes
+_TAG = b"PMP\x01"  # the last byte is the format's version
+
+HEADER = Fields("board_hash:8s placement:I simulated:B wearer_size:B actuators:B rest:*")
+"""Starts a profile. The wearer follows in UTF-8, then the actuators, then the comforts."""
+ACTUATOR = Fields("finger:B masked:B caps:2H")
+"""One actuator of a profile. Its caps, one per modality, can only lower its comfort."""
+COMFORT = Fields("modality:B actuator:H faintest:H strongest:H seal:8s")
+"""One comfort range of a profile. The seal is the board's, for the strongest level."""
+
+
+class Profile:
+    """One wearer's socket.
+
+    `fingers` has a finger per actuator, or 0 for none. `comforts` has (modality, actuator or
+    ALL_ACTUATORS, faintest, strongest, seal). `masked` names the actuators over painful skin.
+    """
+
+    def __init__(
+        self,
+        wearer: str,
+        board_hash: bytes,
+        fingers: "list[int]",
+        comforts: "list[tuple[int, int, int, int, bytes]]",
+        masked: "set[int]",
+        placement: int = 0,
+        simulated: bool = False,
+    ) -> None:
+        self.wearer = wearer
+        self.board_hash = board_hash
+        self.fingers = fingers
+        self.comforts = comforts
+        self.masked = masked
+        self.placement = placement
+        self.simulated = simulated
+        self.caps = [[FULL_LEVEL, FULL_LEVEL] for _ in fingers]  # the board lowers them
+
+    def level_range(self, modality: int, actuator: int, default_level: int) -> "tuple[int, int]":
+        """The faintest and the strongest level at which feedback drives an actuator."""
+        faintest, strongest = default_level // 2, default_level
+        for wanted in (ALL_ACTUATORS, actuator):
+            for comfort in self.comforts:
+                if comfort[0] == modality and comfort[1] == wanted:
+                    faintest, strongest = comfort[2], comfort[3]
+        strongest = min(strongest, self.caps[actuator][modality])
+        return min(faintest, strongest), strongest
+
+    def encode(self) -> bytes:
+        wearer = self.wearer.encode()
+        parts = [wearer]
+        for actuator, finger in enumerate(self.fingers):
+            parts.append(ACTUATOR.pack(finger, actuator in self.masked, self.caps[actuator]))
+        parts.extend([COMFORT.pack(comfort) for comfort in self.comforts])
+        sizes = (len(wearer), len(self.fingers))
+        body = HEADER.pack(self.board_hash, self.placement, self.simulated, sizes, b"".join(parts))
+        return wrap(_TAG, body)
+
+
+def decode_wearer(data: bytes) -> str:
+    """Raises ValueError unless it is 1 to 24 bytes of UTF-8."""
+    if not 0 < len(data) <= MAX_WEARER_BYTES:
+        raise ValueError("bad wearer")
+    return data.decode()
+
+
+def decode_profile(record: bytes) -> Profile:
+    """Raises ValueError, and nothing else, for anything that is not a whole and sane profile."""
+    board_hash, placement, simulated, wearer_size, count, rest = HEADER.unpack(unwrap(_TAG, record))
+    end = wearer_size + count * ACTUATOR.size
+    if not 0 < count <= MAX_SOCKET_ACTUATORS or len(rest) < end or simulated > 1:
+        raise ValueError("bad header")
+    wearer = decode_wearer(rest[:wearer_size])
+    profile = Profile(wearer, board_hash, [], [], set(), placement, bool(simulated))
+    for actuator, (finger, masked, caps) in enumerate(ACTUATOR.unpack_all(rest[wearer_size:end])):
+        if finger > FINGER_COUNT or masked > 1 or max(caps) > FULL_LEVEL:
+            raise ValueError("bad actuator")
+        profile.fingers.append(finger)
+        profile.caps.append(list(caps))
+        if masked:
+            profile.masked.add(actuator)
+    seen = set()
+    for modality, actuator, faintest, strongest, seal in COMFORT.unpack_all(rest[end:]):
+        if (
+            modality >= len(MODALITIES)
+            or count <= actuator < ALL_ACTUATORS
+            or not faintest <= strongest <= FULL_LEVEL
+            or (modality, actuator) in seen
+        ):
+            raise ValueError("bad comfort")
+        seen.add((modality, actuator))
+        profile.comforts.append((modality, actuator, faintest, strongest, seal))
+    return profile
