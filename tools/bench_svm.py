@@ -11,7 +11,6 @@ from sklearn.svm import SVC
 from phantommap.learn.questions import Surface
 from phantommap.learn.svm.estimators import OneVsOneSVM
 from phantommap.learn.svm.method import TUNED
-from phantommap.learn.svm.model import FUZZY_ALPHA
 from phantommap.learn.svm.pooling import axes, pool, training_set
 from phantommap.learn.svm.sampling import Windows, random_sites, systematic_sites
 from phantommap.maps.generator import KINDS, generate_map
@@ -29,7 +28,7 @@ CASES = {
 def measure(side: int, answers: int, at_random: bool, maps: int) -> dict[str, float]:
     grid, rng = Grid(side, side), np.random.default_rng(SEED)
     cells = np.argwhere(np.ones(grid.shape)).astype(float)
-    penalty, width_mm, _ = TUNED["ovo"]
+    penalty, width_mm, alpha = TUNED
     ours_s, theirs_s, differing = [], [], 0
     for index in range(maps):
         truth = generate_map((SEED, index), *KINDS[index % len(KINDS)], shape=grid.shape)
@@ -40,13 +39,13 @@ def measure(side: int, answers: int, at_random: bool, maps: int) -> dict[str, fl
         points, labels, mixed, _ = training_set(grid, pool(truth, sites))
 
         started_s = time.perf_counter()
-        svm = OneVsOneSVM(penalty, width_mm, FUZZY_ALPHA).fit(points, labels, mixed)
+        svm = OneVsOneSVM(penalty, width_mm, alpha).fit(points, labels, mixed)
         ours = svm.predict_grid(*axes(grid))
         ours_s.append(time.perf_counter() - started_s)
 
         started_s = time.perf_counter()
         svc = SVC(C=penalty, gamma=0.5 / width_mm**2)
-        theirs = svc.fit(points, labels, np.where(mixed, FUZZY_ALPHA, 1)).predict(cells)
+        theirs = svc.fit(points, labels, np.where(mixed, alpha, 1)).predict(cells)
         theirs_s.append(time.perf_counter() - started_s)
         differing += int(np.sum(ours.ravel() != theirs))
     return {

@@ -49,7 +49,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "batch": {"type": int, "help": "SVM: active questions between trainings. [default: 2]"},
     "penalty": {"type": float, "help": "SVM: the paper's C. [default: tuned]"},
     "width_mm": {"type": float, "help": "SVM: the paper's gamma, a width. [default: tuned]"},
-    "alpha": {"type": float, "help": "SVM: a mixed window's weight in a fuzzy SVM. [default: 0.5]"},
+    "alpha": {
+        "type": float,
+        "help": "SVM: a mixed window's weight in a fuzzy SVM. [default: 0.25]",
+    },
 }
 
 

@@ -15,20 +15,16 @@ from phantommap.learn.questions import Estimate, Observation, Probe, Surface
 from phantommap.learn.svm.active import query_sites
 from phantommap.learn.svm.answers import samples_of
 from phantommap.learn.svm.estimators import DecompositionSVM
-from phantommap.learn.svm.model import FUZZY_ALPHA, Parameters, classify, train
+from phantommap.learn.svm.model import Parameters, classify, train
 from phantommap.learn.svm.pooling import Sample, centres, positions
 from phantommap.learn.svm.sampling import Windows, even_cells, random_sites
 from phantommap.learn.svm.settings import SvmSettings, read_settings
 from phantommap.maps.fingers import NOTHING, UNKNOWN
 from phantommap.maps.geometry import Site
 
-# What `reproduce` finds on the 16 tuning maps, for 2×2 windows that are 10 mm apart.
-TUNED = {
-    "ova": Parameters(1, 10),
-    "ovo": Parameters(1, 10),
-    "dag": Parameters(1, 10),
-    "bt": Parameters(1, 10),
-}
+# What the grid search finds for the paper's best method, with 2×2 windows 10 mm apart. The plain
+# SVMs take it too: their own best has a high C, which follows a person's slips.
+TUNED = Parameters(penalty=1, width_mm=10, alpha=0.25)
 TUNED_CELLS = 4
 TUNED_SPACING_MM = 10.0
 # The paper's best active learning starts after 80 of its 100 answers, and asks two at a time.
@@ -53,7 +49,7 @@ class SvmMethod:
         self, decomposition: str, fuzzy: bool, settings: SvmSettings, max_answers: int, seed: int
     ) -> None:
         self.decomposition = decomposition
-        self.alpha = (settings.alpha or FUZZY_ALPHA) if fuzzy else 1.0
+        self.alpha = (settings.alpha or TUNED.alpha) if fuzzy else 1.0
         self.settings = settings
         self.max_answers = max_answers
         self.seed = seed
@@ -108,14 +104,15 @@ class SvmMethod:
         return query_sites(svm, windows, 1, self.settings.query, self.settings.diversity, batch)
 
     def _train(self, surface: Surface, samples: list[Sample]) -> DecompositionSVM:
-        grid, tuned = surface.grid, TUNED[self.decomposition]
+        grid = surface.grid
         sites = {sample.site for sample in samples}
         mapped = grid.rows * grid.cols if surface.mapped is None else int(surface.mapped.sum())
         spacing_mm = grid.cell_mm * math.sqrt(max(mapped / len(sites), 1))
         cells = sum(site.height * site.width for site in sites) / len(sites)
         parameters = Parameters(
-            self.settings.penalty or tuned.penalty * TUNED_CELLS / cells,
-            self.settings.width_mm or tuned.width_mm * spacing_mm / TUNED_SPACING_MM,
+            self.settings.penalty or TUNED.penalty * TUNED_CELLS / cells,
+            # The best width follows both the sites' spacing and the regions' size, which is fixed.
+            self.settings.width_mm or TUNED.width_mm * math.sqrt(spacing_mm / TUNED_SPACING_MM),
             self.alpha,
         )
         return train(self.decomposition, parameters, grid, samples)

@@ -10,8 +10,6 @@ from phantommap.learn.svm.estimators import ESTIMATORS, DecompositionSVM, Floats
 from phantommap.learn.svm.pooling import POINTS_PER_SIDE, Sample, axes, training_set
 from phantommap.maps.geometry import Grid
 
-FUZZY_ALPHA = 0.5
-
 
 class Parameters(NamedTuple):
     """The paper's C, γ and α. `penalty` is per cell, and an `alpha` of 1 gives a plain SVM."""

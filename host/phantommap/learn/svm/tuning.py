@@ -7,12 +7,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from phantommap.learn.svm.model import FUZZY_ALPHA, Parameters, classify, train
+from phantommap.learn.svm.model import Parameters, classify, train
 from phantommap.learn.svm.pooling import Sample
 from phantommap.maps.geometry import Grid
 
 PAPER_VALUES = (0.001, 0.01, 0.1, 1, 5, 10, 20, 30, 40, 50)  # for C and γ alike
-ALPHAS = (0.1, 0.25, FUZZY_ALPHA, 0.75)
+FIRST_ALPHA = 0.5
+ALPHAS = (0.1, 0.25, FIRST_ALPHA, 0.75)
 # After this many maps, only this many pairs stay in. Most of the grid is hopeless at a glance.
 HEATS = ((2, 30), (4, 12))
 ALPHA_FINALISTS = 3
@@ -42,7 +43,7 @@ def grid_search(
         used = range(min(maps, len(cases)))
         return sorted((sum(error_percent(p, c) for c in used) / len(used), p) for p in entrants)
 
-    alpha = FUZZY_ALPHA if fuzzy else 1.0
+    alpha = FIRST_ALPHA if fuzzy else 1.0
     entrants = [Parameters(*pair, alpha) for pair in product(penalties, widths_mm)]
     for maps, places in heats:
         entrants = [parameters for _, parameters in ranked(entrants, maps)[:places]]
