@@ -113,7 +113,7 @@ def _entries(
             if unit:
                 units[name] = unit
 
-    entries = []
+    entries: list[Entry] = []
     for line, cells in body:
         named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
         filled = [named[name] for name in required if named[name]]

@@ -2,20 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from phantommap.errors import PhantomMapError
+from phantommap.maps.answers import PROBE_MM, AnswerKind, TrialKind
 from phantommap.maps.columns import Entry, read_entries
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.maps.geometry import Patch
 
 MAX_ANSWERS = 5000
-PROBE_MM = 4.0  # the tip of a blunt pen
 MAX_SITE_MM = 100
-
-# "other" is the palm or any part of the hand that is no finger; "stump" is the skin itself.
-AnswerKind = Literal["fingers", "other", "stump", "nothing", "unsure", "pain"]
-TrialKind = Literal["map", "blank", "repeat", "screen"]
 
 _KINDS: dict[AnswerKind, tuple[str, ...]] = {
     "nothing": ("0", "nothing", "none", "no", "no sensation", "no finger", "nothing felt", "numb"),
@@ -33,7 +29,7 @@ _FINGER_OF = {
 _TRIALS: dict[str, TrialKind] = {"blank": "blank", "repeat": "repeat", "screen": "screen"}
 _SYNONYMS = dict.fromkeys(("fingers", "digit", "digits", "finger felt", "felt finger"), "finger")
 # These come from `export`, and let its file give the session's map again.
-_EXPORTED = ("width_mm", "height_mm", "question_id", "question_kind", "asked_by")
+_EXPORTED = ("width_mm", "height_mm", "question_id", "question_kind", "asked_by", "simulated")
 
 
 class Record(NamedTuple):
@@ -44,6 +40,7 @@ class Record(NamedTuple):
     kind: AnswerKind
     fingers: tuple[int, ...]  # strongest first
     trial: TrialKind = "map"
+    simulated: bool = False
 
 
 def read_answers(path: Path) -> list[Record]:
@@ -56,7 +53,7 @@ def read_answers(path: Path) -> list[Record]:
     )
     questions: dict[object, Record] = {}
     for entry in entries:
-        if entry.cells.get("asked_by") in ("verify", "recheck"):
+        if entry.cells.get("asked_by", "simulated") in ("verify", "recheck"):
             continue  # asked on a worn socket, which may have been crooked
         record = _record(entry)
         key = entry.cells.get("question_id") or entry.line
@@ -91,7 +88,8 @@ def _record(entry: Entry) -> Record:
             "Type thumb, index, middle, ring, little or 1 to 5, several as thumb+index, or else "
             "nothing, stump, palm, unsure or pain. Delete the row if the point was not tested.",
         )
-    return Record(entry.line, sites, *answer, trial)
+    simulated = entry.cells.get("simulated", "").casefold() in ("1", "true", "yes")
+    return Record(entry.line, sites, *answer, trial, simulated)
 
 
 def _side_mm(entry: Entry, column: str) -> float:

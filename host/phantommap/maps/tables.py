@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
+
 from phantommap.errors import PhantomMapError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -81,10 +83,9 @@ def _used(rows: Iterable[Row]) -> list[Row]:
 
 
 def _read_text(path: Path, content: bytes) -> Iterator[Row]:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    # UTF-8, or UTF-16 by its mark. The values are ASCII, so other encodings garble only remarks.
+    text, _ = webencodings.decode(content, "utf-8")
+    if "\0" in text:
         raise PhantomMapError(f"{path} is not a text table. {_SAVE_AGAIN}")
     lines = io.StringIO(text, newline=None)
     sample = lines.read(_SAMPLE_CHARACTERS).split("\n")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import datetime
 
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.maps.geometry import Patch, around_mm
@@ -82,3 +83,8 @@ def ruling(drawing: Drawing, step_mm: float, pen: Pen, origin: Point = (0, 0)) -
     down = [[(x, top), (x, bottom)] for x in multiples(left, right, step_mm, origin[0])]
     across = [[(left, y), (right, y)] for y in multiples(top, bottom, step_mm, origin[1])]
     drawing.lines(down + across, pen)
+
+
+def day(time: datetime) -> str:
+    """The date on the reader's own calendar."""
+    return f"{time.astimezone():%Y-%m-%d}"

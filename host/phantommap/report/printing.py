@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 import matplotlib
 from matplotlib import patches, path, text
@@ -17,7 +18,11 @@ from phantommap.report.drawing import DASH_MM, Circles, Drawing, Inset, Mark, Pa
 MM_PER_INCH = 25.4
 POINTS_PER_MM = 72 / MM_PER_INCH
 PNG_DPI = 300
-_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+_ALIGNMENTS: dict[str, Literal["left", "center", "right"]] = {
+    "start": "left",
+    "middle": "center",
+    "end": "right",
+}
 
 
 def to_pdf(pages: Sequence[Drawing], title: str) -> bytes:
@@ -76,13 +81,11 @@ def _artists(marks: Iterable[Mark], transform: Transform) -> Iterator[Artist]:
                     transform=transform,
                 )
             case Inset(inner, window, origin):
-                upside_down = Bbox.from_extents(
-                    window.left, window.bottom, window.right, window.top
-                )
-                clip = TransformedBbox(upside_down, transform)
+                clip = TransformedBbox(Bbox.from_extents(*window), transform)
                 shown = (each for each in inner if not _hidden(each, mark))
                 for artist in _artists(shown, Affine2D().translate(*origin) + transform):
-                    artist.set_clip_box(clip)
+                    if artist.get_clip_box() is None:  # else it is in a smaller inset
+                        artist.set_clip_box(clip)
                     yield artist
 
 

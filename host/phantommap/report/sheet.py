@@ -74,7 +74,7 @@ class Sheet:
         first, second, third = MARGIN_MM + 1.5, MARGIN_MM + 6.5, MARGIN_MM + 11
         title = f"{self.title}: {header.pseudonym}, {marks.side_of(header)}"
         page.text((left, first), title, 4.2, bold=True)
-        page.text((right, first), f"{header.time:%Y-%m-%d}  ·  {numbering}", 2.8, "end", GREY)
+        page.text((right, first), f"{marks.day(header.time)}  ·  {numbering}", 2.8, "end", GREY)
         name = header.landmark or "not named"
         name = name if len(name) <= LANDMARK_LETTERS else f"{name[:LANDMARK_LETTERS]}…"
         around = f"  ·  {header.circumference_mm} mm around" if header.circumference_mm else ""

@@ -1,0 +1,44 @@
+"""A limb's earlier maps, each compared with today's."""
+
+from dataclasses import dataclass
+
+from phantommap.errors import PhantomMapError
+from phantommap.fitting.compare import Comparison, compare
+from phantommap.learn.questions import Estimate
+from phantommap.session.mapping import estimate_map
+from phantommap.session.record import Session
+from phantommap.session.wearer import other_sessions
+
+
+@dataclass(frozen=True)
+class Visit:
+    session: Session
+    estimate: Estimate | None = None
+    comparison: Comparison | None = None
+    obstacle: str | None = None  # why there is no comparison
+
+
+def earlier_sessions(session: Session) -> list[Session]:
+    """Oldest first. Sessions without a pseudonym may be of different people, so they have none."""
+    if not session.header.named:
+        return []
+    return [
+        other
+        for other in other_sessions(session.path, session.header)
+        if other.header.time <= session.header.time
+        and other.simulated == session.simulated
+        and other.trials_for("map")
+    ]
+
+
+def visit(earlier: Session, session: Session, estimate: Estimate) -> Visit:
+    landmarks = {each.header.landmark.casefold() for each in (earlier, session)} - {""}
+    if len(landmarks) > 1:
+        return Visit(earlier, obstacle="It is measured from another landmark.")
+    try:
+        before = estimate_map(earlier)
+        if before.doubt:
+            return Visit(earlier, obstacle=before.doubt)
+        return Visit(earlier, before, compare(before, estimate, session.header.circumference_mm))
+    except PhantomMapError as error:
+        return Visit(earlier, obstacle=str(error))
