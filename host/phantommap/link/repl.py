@@ -1,0 +1,128 @@
+"""A board's file system, reached through mpremote and MicroPython's raw REPL."""
+
+import io
+import struct
+from ast import literal_eval
+from binascii import b2a_base64, crc32
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any
+
+from mpremote.transport import TransportError, TransportExecError
+from mpremote.transport_serial import SerialTransport
+
+from phantommap.link.errors import LinkError
+from phantommap.link.transport import PORT_ERRORS
+
+TIMEOUT_S = 10  # for each read and write; left alone, mpremote waits for ever
+CHUNK_BYTES = 3072
+STAGING = "/flashing.tmp"
+
+# What mpremote raises when a reply is missing, short or garbled.
+_LOST = (TransportError, struct.error, ValueError, SyntaxError, *PORT_ERRORS)
+
+Checksum = tuple[int, int]  # length and CRC-32
+
+# Runs on the board. It reads files back there, which is quicker than sending them to the host.
+_HELPERS = """\
+import os,sys
+from binascii import a2b_base64,crc32
+def checksum(p):
+ n=c=0
+ with open(p,'rb') as f:
+  while 1:
+   b=f.read(1024)
+   if not b:return n,c
+   n+=len(b);c=crc32(b,c)
+def survey(p,d):
+ try:m=os.stat(p)[0]
+ except OSError:return d
+ if m&0x4000:
+  for n in os.listdir(p):survey(p+'/'+n,d)
+ else:d[p]=checksum(p)
+ return d
+def parents(p):
+ p=p.split('/')
+ for i in range(2,len(p)):
+  try:os.mkdir('/'.join(p[:i]))
+  except OSError:pass
+"""
+
+
+def checksum(data: bytes) -> Checksum:
+    return len(data), crc32(data)
+
+
+class Repl:
+    def __init__(self, transport: SerialTransport):
+        self._transport = transport
+
+    def evaluate(self, expression: str) -> Any:
+        return literal_eval(self._transport.exec(f"print(repr({expression}))").decode().strip())
+
+    def survey(self, paths: Iterable[str]) -> dict[str, Checksum]:
+        """Every file at or under these paths."""
+        found: dict[str, Checksum] = {}
+        for path in paths:
+            found |= self.evaluate(f"survey({path!r},{{}})")
+        return found
+
+    def contains(self, path: str, text: bytes) -> bool:
+        return bool(self.evaluate(f"{text!r} in open({path!r},'rb').read(4096)"))
+
+    def remove(self, path: str) -> None:
+        self._transport.exec(f"os.remove({path!r})")
+
+    def write(self, path: str, data: bytes, advance: Callable[[int], None]) -> None:
+        """The file appears whole or not at all, and only once it has been read back."""
+        self._transport.exec(f"f=open({STAGING!r},'wb')")
+        for start in range(0, len(data), CHUNK_BYTES):
+            chunk = data[start : start + CHUNK_BYTES]
+            # Less than half the length of mpremote's own encoding of compiled code.
+            self._transport.exec(f"f.write(a2b_base64({b2a_base64(chunk, newline=False)!r}))")
+            advance(len(chunk))
+        if self.evaluate(f"f.close() or checksum({STAGING!r})") != checksum(data):
+            raise LinkError(
+                f"{path} read back wrongly from the board. Try another USB cable, then run "
+                "`phantommap flash` again."
+            )
+        self._transport.exec(f"parents({path!r});os.rename({STAGING!r},{path!r})")
+
+    def reset(self) -> None:
+        """Restart the board, which may take the port away before it has answered."""
+        with suppress(*_LOST):
+            self._transport.exec_raw_no_follow("import machine;machine.reset()")
+
+
+@contextmanager
+def open_repl(port: str) -> Iterator[Repl]:
+    """The board must already be at MicroPython's prompt, with no watchdog running."""
+    transport = None
+    try:
+        with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
+            transport = SerialTransport(port, timeout=TIMEOUT_S)
+            transport.serial.write_timeout = TIMEOUT_S
+            transport.is_pty = True  # so it waits in `read`, and does not nap 10 ms per reply
+            # A soft reset would run whatever boot.py is there.
+            transport.enter_raw_repl(soft_reset=False)
+            transport.exec(_HELPERS)
+            yield Repl(transport)
+    except TransportExecError as error:
+        reason = error.error_output.strip().splitlines()[-1]
+        if reason.endswith(("ENOSPC", " 28")):
+            advice = "Its flash is full: delete other files with `mpremote rm`"
+        else:
+            advice = "Check the cable"
+        raise LinkError(
+            f"The board at {port} could not take the firmware ({reason:.80}). {advice}, then run "
+            "`phantommap flash` again."
+        ) from error
+    except _LOST as error:
+        raise LinkError(
+            f"The board at {port} stopped answering during flashing. Its outputs stay off, and its "
+            "profile is kept. Check its cable and power, then run `phantommap flash` again."
+        ) from error
+    finally:
+        if transport:
+            with suppress(*PORT_ERRORS):
+                transport.serial.close()
