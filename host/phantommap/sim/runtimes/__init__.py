@@ -1,0 +1,1 @@
+"""Three ways to run the unchanged firmware on the same bench."""
