@@ -1,7 +1,10 @@
 """Options and output that the commands share."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import length_hint
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +20,28 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 force_option = click.option("--force", is_flag=True, help="Replace files that already exist.")
+
+
+class Numbers(click.ParamType):
+    """Millimetres or degrees with commas between them, in one of the given counts."""
+
+    name = "numbers"
+    LARGEST = 1000
+
+    def __init__(self, *counts: int) -> None:
+        self.counts = counts
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
+        try:
+            numbers = tuple(map(float, value.split(",")))
+        except ValueError:
+            numbers = ()
+        if len(numbers) not in self.counts or not all(abs(n) <= self.LARGEST for n in numbers):
+            self.fail(
+                f"give {' or '.join(map(str, self.counts))} numbers up to {self.LARGEST} with "
+                f"commas between them, such as 12.5,-4, not {value!r}."
+            )
+        return numbers
 
 
 def refuse_overwrite(paths: Iterable[Path], force: bool) -> None:
@@ -45,15 +70,30 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(markup=False, emoji=False, highlight=False).print(table)
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """Yield the items behind a progress bar, drawn on standard error if that is a terminal."""
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Gives a function of label, done and total. Drawn on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda label, done, total: None
+        return
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import Progress
 
-    console = Console(stderr=True)
-    yield from track(
-        items, label, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda label, done, total: bar.update(
+            task, description=label, completed=done, total=total
+        )
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items behind a progress bar."""
+    total = total or length_hint(items) or None
+    with progress_bar() as update:
+        update(label, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            update(label, done, total)
 
 
 def next_step(text: str) -> None:

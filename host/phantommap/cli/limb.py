@@ -57,8 +57,9 @@ class Limb:
             wearer = click.prompt(question, default="", show_default=False, err=True) or None
         if side is None:
             sides = click.Choice(["left", "right", "unknown"], case_sensitive=False)
-            side = click.prompt("Which arm", type=sides, default="unknown", err=True)
-        return replace(self, wearer=wearer, side=None if side == "unknown" else side)
+            typed: Any = click.prompt("Which arm", type=sides, default="unknown", err=True)
+            side = None if typed == "unknown" else typed
+        return replace(self, wearer=wearer, side=side)
 
 
 _OPTIONS = (

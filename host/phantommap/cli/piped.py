@@ -45,9 +45,6 @@ class PipedOperator:
         self.say(text)
         return True
 
-    def confirm(self, text: str) -> bool:
-        return (self._read(f"{text} [y/N]") or "").casefold() in ("y", "yes")
-
     def say(self, text: str) -> None:
         click.echo(text, err=True)
 

@@ -102,13 +102,6 @@ class Screen:
         self._rested_s, self._message = time.monotonic(), ""
         return True
 
-    def confirm(self, text: str) -> bool:
-        self._draw([text], "y: yes   n: no")
-        while (key := (keys.read_key() or keys.END).lower()) not in ("y", "n", "q", keys.END):
-            pass
-        self._message = ""
-        return key == "y"
-
     def say(self, text: str) -> None:
         self._message = f"{self._message}\n{text}".strip("\n")
 

@@ -5,7 +5,9 @@ down along it, both from the session's landmark. A map's rows follow y and its c
 """
 
 import math
-from dataclasses import dataclass
+import struct
+import zlib
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 
@@ -34,6 +36,15 @@ class Patch(NamedTuple):
             max(0.0, across_mm - (self.width_mm + other.width_mm) / 2),
             max(0.0, along_mm - (self.height_mm + other.height_mm) / 2),
         )
+
+    def grown(self, margin_mm: float) -> "Patch":
+        """With a margin on every side."""
+        extra_mm = 2 * margin_mm
+        return self._replace(width_mm=self.width_mm + extra_mm, height_mm=self.height_mm + extra_mm)
+
+    def near(self, x_mm: float, circumference_mm: float | None) -> "Patch":
+        """The same skin, with its x taken round the limb to lie nearest to `x_mm`."""
+        return self._replace(x_mm=x_mm + around_mm(self.x_mm - x_mm, circumference_mm))
 
     def overlaps(self, other: "Patch", circumference_mm: float | None = None) -> bool:
         """Whether the two share some skin. Meeting edge to edge is not enough."""
@@ -106,6 +117,12 @@ class Placement:
     y_mm: float = 0.0
     rotation_deg: float = 0.0
 
+    @property
+    def id(self) -> int:
+        """The number by which a board tells that it has been moved."""
+        thousandths = (round(1000 * value) for value in astuple(self))
+        return zlib.crc32(struct.pack("<3q", *thousandths))
+
     def to_limb(self, patch: Patch, size_mm: tuple[float, float]) -> Patch:
         """Where a patch of an array lands. `size_mm` is the array's width and height."""
         turned = _turn(patch, size_mm, self.rotation_deg)
@@ -115,9 +132,8 @@ class Placement:
         self, patch: Patch, size_mm: tuple[float, float], circumference_mm: float | None = None
     ) -> Patch:
         """The inverse of `to_limb`."""
-        half_mm = size_mm[0] / 2
-        x_mm = half_mm + around_mm(patch.x_mm - self.x_mm - half_mm, circumference_mm)
-        moved = patch._replace(x_mm=x_mm, y_mm=patch.y_mm - self.y_mm)
+        near = patch.near(self.x_mm + size_mm[0] / 2, circumference_mm)
+        moved = near._replace(x_mm=near.x_mm - self.x_mm, y_mm=near.y_mm - self.y_mm)
         return _turn(moved, size_mm, -self.rotation_deg)
 
 

@@ -67,6 +67,7 @@ class Prior(Event, frozen=True):
     grid: Grid
     # zlib of (6, rows, cols) bytes, each a probability times 255; all zero for unknown skin.
     probabilities: bytes
+    simulated: bool = False
 
 
 class Coverage(Event, frozen=True):
@@ -91,7 +92,8 @@ class Comfort(Event, frozen=True):
     board_id: str  # the chip's unique id and the hash of geometry and wiring
     modality: str
     faintest: Level
-    strongest: Level
+    strongest: Level  # both are 0 if no level was both felt and comfortable
+    seal: bytes  # the board's proof that this wearer confirmed `strongest` on it
     actuator: int | None = None  # None: for every actuator without levels of its own
 
 

@@ -68,7 +68,8 @@ def as_prior(earlier: Session) -> Prior:
             f"{earlier.path} gives no map to start from. {estimate.doubt} Leave --from out."
         )
     chances = np.rint(255 * estimate.probabilities * (estimate.labels != UNKNOWN))
-    return Prior(earlier.path.name, estimate.grid, zlib.compress(chances.astype(np.uint8).data))
+    packed = zlib.compress(chances.astype(np.uint8).tobytes())
+    return Prior(earlier.path.name, estimate.grid, packed, earlier.simulated)
 
 
 def _unpack(prior: Prior) -> Estimate:

@@ -64,6 +64,4 @@ class Person(Protocol):
     def rest(self, text: str) -> bool:
         """Wait until the person is ready. False if they would rather stop."""
 
-    def confirm(self, text: str) -> bool: ...
-
     def say(self, text: str) -> None: ...

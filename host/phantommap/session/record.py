@@ -34,7 +34,7 @@ class Session:
     notes: list[events.Note] = field(default_factory=list)
     fittings: list[events.Fitted] = field(default_factory=list)
     uploads: list[events.Uploaded] = field(default_factory=list)
-    _placements: dict[object, Placement] = field(default_factory=dict)  # by board hash
+    _placements: dict[str, Placement] = field(default_factory=dict)  # by board hash
 
     def apply(self, event: AnyEvent) -> None:
         match event:
@@ -73,6 +73,15 @@ class Session:
         """The latest fitting of a socket with this geometry and wiring."""
         fittings = (event.fitting for event in reversed(self.fittings))
         return next((f for f in fittings if f.board.hash == board.hash), None)
+
+    def check_fits_round(self, board: Board) -> None:
+        circumference_mm = self.header.circumference_mm
+        if circumference_mm and board.size_mm[0] > circumference_mm:
+            raise PhantomMapError(
+                f"{board.name} is {board.size_mm[0]:g} mm wide, and the limb only "
+                f"{circumference_mm} mm around. Choose a narrower array, or design a socket with "
+                "`phantommap layout`."
+            )
 
     def placement_of(self, board: Board) -> Placement:
         """Where a board is on the limb, by the session's latest word on it."""

@@ -8,20 +8,14 @@ from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Surface
-from phantommap.maps.board import Board
 from phantommap.maps.geometry import Grid, Patch, around_mm
 from phantommap.session.events import Coverage
 from phantommap.session.manual import ManualGrid
+from phantommap.session.masks import actuator_site, array_patch, is_fine, is_masked, masks_for
 
 MAX_SIDE_MM = 700  # more than a whole arm is long, or a thigh around
 # A narrower strip of uncovered skin still lets one edge of the map say something of the other.
 WRAP_GAP_MM = 30
-# On an array this fine a site is any rectangle of cells; on a coarser one it is one actuator.
-FINE_PITCH_MM = 2.0
-
-
-def is_fine(board: Board) -> bool:
-    return board.is_matrix and max(board.document["array"]["pitch_mm"]) <= FINE_PITCH_MM
 
 
 def surface_of(
@@ -32,16 +26,21 @@ def surface_of(
     harmless = np.ones(grid.shape, bool)
     for area in pain:
         harmless &= ~_overlapped(grid, area, circumference_mm)
-    covered = [_covered(grid, coverage, circumference_mm) for coverage in coverages]
+    covered = [_under(grid, each, _outline(each), circumference_mm) for each in coverages]
     mapped = np.any(covered, axis=0) & harmless
     touchable = covered[-1] & harmless
 
-    last = coverages[-1]
-    if last.board and is_fine(last.board):
-        smallest = math.ceil(max(last.board.document["array"]["pitch_mm"]))
-        return Surface(grid, mapped, touchable, smallest=smallest)
-    if last.board:
-        contacts = [last.board.contact(index) for index in range(last.board.count)]
+    last, board = coverages[-1], coverages[-1].board
+    masks = masks_for(board, last.placement, pain, circumference_mm) if board else []
+    if board and is_fine(board):
+        pitch_mm = max(board.document["array"]["pitch_mm"])
+        for mask in masks:  # a site is rounded to the array's cells, so it keeps one clear
+            refused = array_patch(board, mask).grown(pitch_mm)
+            touchable &= ~_under(grid, last, refused, circumference_mm)
+        return Surface(grid, mapped, touchable, smallest=math.ceil(pitch_mm))
+    if board:
+        free = (a for a in range(board.count) if not is_masked(actuator_site(board, a), masks))
+        contacts = [board.contact(actuator) for actuator in free]
     elif last.spacing_mm:
         contacts = ManualGrid(*last.size_mm, last.spacing_mm).points()
     else:
@@ -57,8 +56,7 @@ def surface_of(
 
 def onto(grid: Grid, patch: Patch, circumference_mm: int | None) -> Patch:
     """The same skin, with x taken round the limb to where the grid is."""
-    middle_mm = grid.left_mm + grid.width_mm / 2
-    return patch._replace(x_mm=middle_mm + around_mm(patch.x_mm - middle_mm, circumference_mm))
+    return patch.near(grid.left_mm + grid.width_mm / 2, circumference_mm)
 
 
 def grid_around(coverages: Sequence[Coverage], circumference_mm: int | None) -> Grid:
@@ -102,13 +100,19 @@ def _overlapped(grid: Grid, area: Patch, circumference_mm: int | None) -> NDArra
     )
 
 
-def _covered(grid: Grid, coverage: Coverage, circumference_mm: int | None) -> NDArray[np.bool_]:
-    placement, (width_mm, height_mm) = coverage.placement, coverage.size_mm
-    across_mm, along_mm = _offsets_mm(
-        grid, placement.x_mm + width_mm / 2, placement.y_mm + height_mm / 2, circumference_mm
-    )
-    angle = math.radians(placement.rotation_deg)
+def _outline(coverage: Coverage) -> Patch:
+    width_mm, height_mm = coverage.size_mm
+    return Patch(width_mm / 2, height_mm / 2, width_mm, height_mm)
+
+
+def _under(
+    grid: Grid, coverage: Coverage, part: Patch, circumference_mm: int | None
+) -> NDArray[np.bool_]:
+    """The cells whose centres are under a part of the array, given in its own millimetres."""
+    centre = coverage.placement.to_limb(part, coverage.size_mm)
+    across_mm, along_mm = _offsets_mm(grid, centre.x_mm, centre.y_mm, circumference_mm)
+    angle = math.radians(coverage.placement.rotation_deg)
     cos, sin = math.cos(angle), math.sin(angle)
-    return (abs(across_mm * cos + along_mm * sin) <= width_mm / 2) & (
-        abs(along_mm * cos - across_mm * sin) <= height_mm / 2
+    return (abs(across_mm * cos + along_mm * sin) <= part.width_mm / 2) & (
+        abs(along_mm * cos - across_mm * sin) <= part.height_mm / 2
     )

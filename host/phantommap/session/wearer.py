@@ -9,9 +9,9 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.geometry import Patch
 from phantommap.session.events import FORMAT_VERSION, Header, Side
 from phantommap.session.record import NotASessionError, Session, read_header, read_session
+from phantommap_protocol.codes import MAX_WEARER_BYTES
 
 SUFFIX = ".jsonl"
-MAX_PSEUDONYM_BYTES = 24  # what a board stores
 PAIN_MARGIN_MM = 10.0  # sore skin reaches past the contact, and a socket sits differently each day
 
 
@@ -50,8 +50,7 @@ def other_sessions(path: Path, header: Header) -> list[Session]:
 
 def sore_around(site: Patch) -> Patch:
     """The area to mask when a touch has hurt."""
-    extra_mm = 2 * PAIN_MARGIN_MM
-    return site._replace(width_mm=site.width_mm + extra_mm, height_mm=site.height_mm + extra_mm)
+    return site.grown(PAIN_MARGIN_MM)
 
 
 def pain_areas(session: Session) -> list[Patch]:
@@ -75,10 +74,10 @@ def new_header(
         )
     if pseudonym is not None:
         pseudonym = " ".join(pseudonym.split())
-        fits = 1 <= len(wearer_key(pseudonym).encode(errors="replace")) <= MAX_PSEUDONYM_BYTES
+        fits = 1 <= len(wearer_key(pseudonym).encode(errors="replace")) <= MAX_WEARER_BYTES
         if not (fits and pseudonym.isprintable()):
             raise PhantomMapError(
-                f"A pseudonym has 1 to {MAX_PSEUDONYM_BYTES} letters or digits, such as P01."
+                f"A pseudonym has 1 to {MAX_WEARER_BYTES} letters or digits, such as P01."
             )
     draft = Header(
         FORMAT_VERSION,

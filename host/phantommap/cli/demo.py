@@ -1,0 +1,64 @@
+"""`phantommap demo`"""
+
+from itertools import count
+from pathlib import Path
+
+import click
+
+from phantommap.cli.common import (
+    FOLDER,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    refuse_overwrite,
+)
+from phantommap.maps.fingers import NAMES
+
+DEFAULT_FOLDER = "phantommap-demo"
+
+
+@click.command()
+@click.option("--out", type=FOLDER, help=f"Where to write. [default: a new {DEFAULT_FOLDER}]")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**31), default=0, metavar="N", help="Another wearer's map."
+)
+@json_option
+def command(out: Path | None, seed: int, as_json: bool) -> None:
+    """Run the whole path on simulated boards and a simulated wearer.
+
+    It maps the limb on a dense rig, with the adaptive method and with the paper's. It then fits a
+    socket, uploads the profile, power-cycles the socket, and presses each fingertip with no host.
+
+    \b
+    Example:
+      phantommap demo --out demo
+    """
+    from phantommap.cli.demo_story import Demo
+
+    if out is None:
+        names = (f"{DEFAULT_FOLDER}-{n}" if n > 1 else DEFAULT_FOLDER for n in count(1))
+        out = next(path for path in map(Path, names) if not path.exists())
+    demo = Demo(out, seed, say=lambda text: click.echo(text, err=as_json))
+    refuse_overwrite(demo.files, force=False)
+    errors_percent, felt = demo.run()
+    if as_json:
+        print_json(
+            {
+                "simulated": True,
+                "error_percent": errors_percent,
+                "felt": {NAMES[finger]: [NAMES[f] for f in felt[finger]] for finger in felt},
+                "report": str(demo.report),
+            }
+        )
+    else:
+        click.echo()
+        print_table(
+            ("Fingertip pressed", "The simulated wearer felt"),
+            (
+                (NAMES[finger], " and ".join(NAMES[f] for f in fingers) or "no finger")
+                for finger, fingers in felt.items()
+            ),
+        )
+        click.echo()
+    next_step(f"open {demo.report} in a browser")

@@ -1,0 +1,77 @@
+"""A simulated wearer in the operator's place, and the options that ask for one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phantommap.cli.common import EXISTING_FILE, Numbers
+from phantommap.errors import PhantomMapError
+from phantommap.sim.styles import STYLES
+
+if TYPE_CHECKING:
+    from phantommap.sim.participant import Participant
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Who `--participant` stands for."""
+
+    map_path: Path
+    style: str = "exact"
+    shift_mm: tuple[float, float] = (0.0, 0.0)
+
+    def participant(self, circumference_mm: int | None, seed: int) -> "Participant":
+        """The map's cells are millimetres from the landmark, and skin beyond it has no fingers."""
+        import numpy as np
+
+        from phantommap.maps.files import read_map
+        from phantommap.maps.geometry import Grid
+        from phantommap.sim.participant import Participant
+
+        labels = read_map(self.map_path)[:, :circumference_mm]
+        if circumference_mm:
+            labels = np.pad(labels, ((0, 0), (0, circumference_mm - labels.shape[1])))
+        grid = Grid(len(labels), labels.shape[1], wraps=bool(circumference_mm))
+        participant = Participant(labels, self.style, seed, grid=grid)
+        participant.shift_mm = self.shift_mm
+        return participant
+
+
+def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options. The function gets `simulation`, which is None for a real person."""
+
+    @click.option(
+        "--participant",
+        type=EXISTING_FILE,
+        metavar="MAP",
+        help="Simulate a wearer with this map (CSV, NPY or PNG, a cell to the millimetre).",
+    )
+    @click.option(
+        "--style", type=click.Choice(STYLES), help="How that wearer answers. [default: exact]"
+    )
+    @click.option(
+        "--slipped",
+        type=Numbers(2),
+        metavar="X,Y",
+        help="How many millimetres the array sits off its place on that wearer.",
+    )
+    @wraps(function)
+    def gathered(
+        *args: Any,
+        participant: Path | None,
+        style: str | None,
+        slipped: tuple[float, float] | None,
+        **values: Any,
+    ) -> Any:
+        if (style or slipped) and not participant:
+            raise PhantomMapError(
+                "--style and --slipped describe a simulated wearer. Add --participant MAP."
+            )
+        simulation = participant and Simulation(participant, style or "exact", slipped or (0, 0))
+        return function(*args, simulation=simulation, **values)
+
+    return gathered

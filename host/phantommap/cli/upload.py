@@ -1,0 +1,89 @@
+"""`phantommap upload`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.ports import open_device, port_option
+from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import NAMES
+from phantommap_protocol.codes import MODALITIES
+
+
+@click.command()
+@click.argument("path", metavar="SESSION", type=EXISTING_FILE)
+@port_option
+@click.option("--rollback", is_flag=True, help="Restore the socket's previous profile instead.")
+@click.option("--replace-wearer", is_flag=True, help="Replace another wearer's profile unasked.")
+@json_option
+def command(
+    path: Path, port: str | None, rollback: bool, replace_wearer: bool, as_json: bool
+) -> None:
+    """Store the fitted fingers, comfort and painful areas on the socket.
+
+    \b
+    Example:
+      phantommap upload p01.jsonl
+      phantommap upload p01.jsonl --rollback
+    """
+    from phantommap.session.journal import open_journal
+    from phantommap.session.profile import fitting_on, other_wearer, roll_back, upload
+
+    with open_journal(path) as journal, open_device(port) as (device, _):
+        if rollback:
+            profile = roll_back(journal, device)
+        else:
+            fitting_on(journal.session, device)
+            if (wearer := other_wearer(journal.session, device)) and not replace_wearer:
+                _confirm(wearer)
+            profile = upload(journal, device, replace_wearer=bool(wearer))
+        board = device.board
+
+    default_level = board.limits["default_level"]
+    used = [a for a, finger in enumerate(profile.fingers) if finger and a not in profile.masked]
+    ranges = {
+        modality: [profile.level_range(MODALITIES.index(modality), a, default_level) for a in used]
+        for modality in board.modalities
+    }
+    measured = {MODALITIES[comfort[0]] for comfort in profile.comforts}
+    unmeasured = [modality for modality in board.modalities if modality not in measured]
+    if as_json:
+        print_json(
+            {
+                "wearer": profile.wearer,
+                "simulated": profile.simulated,
+                "fingers": profile.fingers,
+                "masked": sorted(profile.masked),
+                "levels": {m: dict(zip(used, each, strict=True)) for m, each in ranges.items()},
+                "without_comfort": unmeasured,
+            }
+        )
+    else:
+        which = "previous " * rollback + "simulated " * profile.simulated
+        click.echo(f"{board.name} now holds the {which}profile of {profile.wearer}.")
+        print_table(
+            ("Actuator", "Finger", *map(str.capitalize, ranges)),
+            (
+                (a, NAMES[profile.fingers[a]], *(f"{lo / 10:g}-{hi / 10:g}%" for lo, hi in levels))
+                for a, *levels in zip(used, *ranges.values(), strict=True)
+            ),
+        )
+        if profile.masked:
+            click.echo(f"Masked as painful: {', '.join(map(str, sorted(profile.masked)))}.")
+        if unmeasured:
+            click.echo(f"Comfort is not set for {' or '.join(unmeasured)}: a low default applies.")
+    if unmeasured:
+        next_step(f"phantommap comfort {path}, then upload again")
+    else:
+        next_step(f"phantommap verify {path}; then hold the socket's button to start feedback")
+
+
+def _confirm(wearer: str) -> None:
+    question = f"The board holds the profile of {wearer!r}. Replace it, with no rollback?"
+    if not (sys.stdin.isatty() and click.confirm(question, err=True)):
+        raise PhantomMapError(
+            f"The board keeps the profile of another wearer, {wearer!r}. Check that it is the "
+            "right socket; to replace the profile, add --replace-wearer."
+        )
