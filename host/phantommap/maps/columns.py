@@ -9,7 +9,9 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.tables import Row, read_sheets, to_number
 
 MAX_LENGTH_MM = 1000  # further than any skin is from a landmark on the same limb
+MAX_ENTRIES = 20_000
 MAX_TITLE_ROWS = 100
+MAX_COLUMNS = 200  # that are searched for headings
 
 _UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
 _FILLERS = {"pos", "position", "coord", "coordinate", "s"}  # "x position", "finger(s)"
@@ -58,9 +60,10 @@ def read_entries(
     names = {_heading(name)[0]: name for name in (*required, *optional)} | dict(synonyms or {})
     tables = {}
     nearest: set[str] = set()
-    for sheet, rows in read_sheets(path).items():
+    for sheet, rows in read_sheets(path, MAX_ENTRIES).items():
         for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-            found = {names.get(_heading(cell)[0], "") for cell in row.cells} & set(required)
+            found = {names.get(_heading(cell)[0], "") for cell in row.cells[:MAX_COLUMNS]}
+            found &= set(required)
             nearest = max(nearest, found, key=len)
             if len(found) == len(required):
                 tables[sheet] = rows[index:]
@@ -101,7 +104,7 @@ def _entries(
     header, *body = rows
     columns: dict[str, int] = {}
     units = {}
-    for index, cell in enumerate(header.cells):
+    for index, cell in enumerate(header.cells[:MAX_COLUMNS]):
         words, unit = _heading(cell)
         if name := names.get(words):
             if name in columns:
@@ -128,7 +131,7 @@ def _entries(
         if not filled or cells == header.cells or (remark and not is_value(filled[0])):
             continue
         where = f"Line {line} of {path}"
-        for cell in cells[len(header.cells) :]:
+        for cell in cells[len(header.cells) :][:3]:
             if to_number(cell) is not None or is_value(cell):
                 raise PhantomMapError(
                     f"{where}: {cell[:40]!r} is under no heading. Give its column one, or put "

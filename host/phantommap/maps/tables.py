@@ -8,7 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import webencodings
 
@@ -47,7 +47,7 @@ def read_rows(path: Path) -> list[Row]:
     return next(iter(sheets.values()))
 
 
-def read_sheets(path: Path) -> dict[str, list[Row]]:
+def read_sheets(path: Path, max_used_rows: int = MAX_ROWS) -> dict[str, list[Row]]:
     """As `read_rows`, for each sheet that is in use. A text file is one sheet with no name."""
     if path.suffix.lower() in _OTHER_WORKBOOKS:
         raise PhantomMapError(f"phantommap cannot read {path.suffix} files. {_SAVE_AGAIN}")
@@ -55,9 +55,9 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
         content = file.read(MAX_BYTES + 1)
     _check_size(path, size_bytes=len(content))
     if path.suffix.lower() == ".xlsx":
-        sheets = _read_workbook(path, content)
+        sheets = _read_workbook(path, content, max_used_rows)
     else:
-        sheets = {"": _used(_read_text(path, content))}
+        sheets = {"": _used(path, _read_text(path, content), max_used_rows)}
     if not any(sheets.values()):
         raise PhantomMapError(f"{path} is empty. Check that it is the right file, and was saved.")
     return {name: rows for name, rows in sheets.items() if rows}
@@ -71,7 +71,7 @@ def _check_size(path: Path, size_bytes: int = 0, rows: int = 0, cells: int = 0) 
         )
 
 
-def _used(rows: Iterable[Row]) -> list[Row]:
+def _used(path: Path, rows: Iterable[Row], most: int) -> list[Row]:
     used = []
     for line, cells in rows:
         cells = [cell.strip() for cell in cells]
@@ -79,6 +79,11 @@ def _used(rows: Iterable[Row]) -> list[Row]:
             cells.pop()
         if cells:
             used.append(Row(line, cells))
+        if len(used) > most:
+            raise PhantomMapError(
+                f"{path} has more than the {most:,} rows that such a table may have. Copy the "
+                "part that you need into a new file."
+            )
     return used
 
 
@@ -118,31 +123,33 @@ def _yield_of(separator: str, lines: list[str]) -> tuple[int, int]:
     return sum(min(2, count) for count in numbers), split
 
 
-def _read_workbook(path: Path, content: bytes) -> dict[str, list[Row]]:
+def _read_workbook(path: Path, content: bytes, max_used_rows: int) -> dict[str, list[Row]]:
     import openpyxl
 
-    sheets = {}
     row_count = cell_count = 0
+
+    def rows_of(sheet: Any) -> Iterator[Row]:
+        nonlocal row_count, cell_count
+        sheet.reset_dimensions()  # some programs state them wrongly, which hides rows
+        for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            row_count, cell_count = row_count + 1, cell_count + len(values)
+            _check_size(path, rows=row_count, cells=cell_count)
+            yield Row(line, ["" if value is None else str(value) for value in values])
+
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_size(path, size_bytes=sum(member.file_size for member in archive.infolist()))
         # openpyxl warns of styles and extensions that it drops, and only values matter here.
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            for sheet in book.worksheets:
-                if sheet.sheet_state != "visible":
-                    continue
-                sheet.reset_dimensions()  # some programs state them wrongly, which hides rows
-                rows = []
-                for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                    row_count, cell_count = row_count + 1, cell_count + len(values)
-                    _check_size(path, rows=row_count, cells=cell_count)
-                    rows.append(Row(line, ["" if v is None else str(v) for v in values]))
-                sheets[sheet.title] = _used(rows)
+            return {
+                sheet.title: _used(path, rows_of(sheet), max_used_rows)
+                for sheet in book.worksheets
+                if sheet.sheet_state == "visible"
+            }
     except PhantomMapError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise PhantomMapError(
             f"{path} is damaged, has a password, or is not an XLSX workbook. {_SAVE_AGAIN}"
         ) from error
-    return sheets

@@ -1,20 +1,23 @@
 """A limb's earlier maps, each compared with today's."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.compare import Comparison, compare
 from phantommap.learn.questions import Estimate
 from phantommap.session.mapping import estimate_map
 from phantommap.session.record import Session
 from phantommap.session.wearer import other_sessions
+
+if TYPE_CHECKING:
+    from phantommap.fitting.compare import Comparison
 
 
 @dataclass(frozen=True)
 class Visit:
     session: Session
     estimate: Estimate | None = None
-    comparison: Comparison | None = None
+    comparison: "Comparison | None" = None
     obstacle: str | None = None  # why there is no comparison
 
 
@@ -32,6 +35,8 @@ def earlier_sessions(session: Session) -> list[Session]:
 
 
 def visit(earlier: Session, session: Session, estimate: Estimate) -> Visit:
+    from phantommap.fitting.compare import compare  # loads SciPy, which a first visit does without
+
     landmarks = {each.header.landmark.casefold() for each in (earlier, session)} - {""}
     if len(landmarks) > 1:
         return Visit(earlier, obstacle="It is measured from another landmark.")

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from phantommap.learn.questions import Estimate, Observation
+from phantommap.learn.questions import Estimate
+from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import COLOURS, FINGERS, NAMES, UNKNOWN
 from phantommap.maps.metrics import score
 from phantommap.report import marks
@@ -72,7 +73,7 @@ def write_report(
         trials=trials,
         answer_counts=Counter(trial.answer.kind for trial in trials),
         most_sites=max((len(trial.sites) for trial in trials), default=0),
-        reliability=reliability_of(observations_of(session, estimate.grid)),
+        reliability=assess(observations_of(session, estimate.grid), estimate.grid),
         fittings=fittings,
         verifications=verifications(session),
         tested_as_fitted=any(is_of(each.fitting, tested) for each in fittings),
@@ -80,21 +81,6 @@ def write_report(
         visits_left_out=len(before) - len(shown),
     )
     write_private(path, html)
-
-
-def reliability_of(observations: list[Observation]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    firsts: dict[frozenset, set[int]] = {}
-    for each in observations:
-        sites = frozenset(each.probe.sites)
-        if each.fingers is None:
-            continue
-        if not sites:
-            counts.update(blanks=1, false_alarms=bool(each.fingers))
-        elif sites in firsts:
-            counts.update(repeats=1, consistent=firsts[sites] == set(each.fingers))
-        firsts.setdefault(sites, set(each.fingers))
-    return counts
 
 
 def _fingers(estimate: Estimate) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from phantommap.maps.geometry import Grid
 from phantommap.report.drawing import Point
 
 MOST_TRIED_CELLS = 1000
-MOST_TRIED_CORNERS = 2000
+MOST_TRIED_CORNERS = 500
 
 
 class Middle(NamedTuple):
@@ -37,7 +37,7 @@ def middles(cells: NDArray[np.bool_], grid: Grid) -> list[Middle]:
     tried = np.random.default_rng(0).permutation(len(rows))[:MOST_TRIED_CELLS]
     places = (cols[tried] + 0.5 + 1j * (rows[tried] + 0.5)) * grid.cell_mm
     places += complex(grid.left_mm, grid.top_mm)
-    distances_mm = np.abs(places[:, None] - corners)
+    distances_mm = np.abs(places.astype(np.complex64)[:, None] - corners.astype(np.complex64))
     depths_mm, patches = distances_mm.min(axis=1), owners[distances_mm.argmin(axis=1)]
     deepest: dict[int, Middle] = {}
     for index in np.argsort(-depths_mm):
