@@ -54,7 +54,8 @@ def write_report(
     shown = before[-earlier:] if earlier else []
     fingers = [] if estimate.doubt else _fingers(estimate)
     maps = {session.settings.method: estimate, **(others or {})}
-    fittings = list({each.fitting.board.name: each for each in session.fittings}.values())
+    latest = {each.fitting.board.name: each for each in session.fittings}.values()
+    fittings = [each for each in reversed(session.fittings) if any(each is kept for kept in latest)]
     tested = run_trials(session, "verify", last_run(session, "verify"))
     page = _environment().get_template("report.html")
     html = page.render(
