@@ -42,8 +42,7 @@ def open_device(port: str | None) -> Iterator[Connection]:
 
     with open_line(port) as (line, control):
         device = Device(line)
-        if not device.simulated:
-            discovery.remember(device.unique_id, device.name)
+        discovery.remember(device.unique_id, device.name)
         interrupted = False
         try:
             yield Connection(device, control)

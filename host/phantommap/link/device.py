@@ -76,6 +76,11 @@ class Device:
         return self.hello.name.decode(errors="replace")
 
     @property
+    def firmware(self) -> str:
+        """The version of phantommap that flashed it."""
+        return self.hello.firmware.rstrip(b"\0").decode(errors="replace")
+
+    @property
     def unique_id(self) -> bytes:
         return self.hello.unique_id
 

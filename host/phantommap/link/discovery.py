@@ -5,14 +5,17 @@ remembers the serial numbers of those that have answered as ours.
 """
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from phantommap.link.errors import Disconnected, LinkError
+from phantommap_protocol.codes import SIMULATED_ID
 
 MICROPYTHON_PICO = (0x2E8A, 0x0005)
+START_S, START_POLL_S = 20, 0.25
 
 
 class Attached(NamedTuple):
@@ -47,6 +50,27 @@ def only_board() -> str:
     return ports[0]
 
 
+def known_boards() -> list[str]:
+    """The ports of those that have answered as ours before."""
+    return [board.port for board in attached_boards() if last_array(board)]
+
+
+def await_new_board(before: set[Attached], port: str | None) -> str:
+    """The port of a Pico that is starting: the one named, or else the one that appears."""
+    for _ in range(round(START_S / START_POLL_S)):
+        new = [board.port for board in attached_boards() if board not in before]
+        if port and (port in new or "://" in port or os.access(port, os.W_OK)):
+            return port
+        if not port and len(new) == 1:
+            time.sleep(START_POLL_S)  # its permissions are set just after it appears
+            return new[0]
+        time.sleep(START_POLL_S)
+    raise Disconnected(
+        "MicroPython was copied, but the board's port has not appeared. Unplug it, plug it in "
+        "without BOOTSEL, and run the command again without --uf2."
+    )
+
+
 def follow(port: str) -> Callable[[], str | None]:
     """Note which board is at a port, to find it again after a reset or a pulled cable.
 
@@ -64,6 +88,8 @@ def follow(port: str) -> Callable[[], str | None]:
 
 
 def remember(unique_id: bytes, array: str) -> None:
+    if unique_id == SIMULATED_ID:
+        return
     # A home folder that cannot be written must not keep anyone from their board.
     with suppress(OSError):
         path = _notes() / unique_id.hex()

@@ -4,8 +4,9 @@ import io
 import struct
 from ast import literal_eval
 from binascii import b2a_base64, crc32
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from itertools import count
 from typing import Any
 
 from mpremote.transport import TransportError, TransportExecError
@@ -19,6 +20,7 @@ CHUNK_BYTES = 3072
 STAGING = "/flashing.tmp"
 
 # What mpremote raises when a reply is missing, short or garbled.
+_LOST: tuple[type[Exception], ...]
 _LOST = (TransportError, struct.error, ValueError, SyntaxError, *PORT_ERRORS)
 
 Checksum = tuple[int, int]  # length and CRC-32
@@ -70,17 +72,26 @@ class Repl:
     def contains(self, path: str, text: bytes) -> bool:
         return bool(self.evaluate(f"{text!r} in open({path!r},'rb').read(4096)"))
 
+    def read(self, path: str) -> bytes:
+        return bytes(self._transport.fs_readfile(path, CHUNK_BYTES))
+
+    def set_aside(self, path: str) -> str:
+        """Rename a file, to a name that is free. Returns that name."""
+        names = (f"{path}.{number}.bak" for number in count(1))
+        name = next(name for name in names if not self.survey([name]))
+        self._transport.exec(f"os.rename({path!r},{name!r})")
+        return name
+
     def remove(self, path: str) -> None:
         self._transport.exec(f"os.remove({path!r})")
 
-    def write(self, path: str, data: bytes, advance: Callable[[int], None]) -> None:
+    def write(self, path: str, data: bytes) -> None:
         """The file appears whole or not at all, and only once it has been read back."""
         self._transport.exec(f"f=open({STAGING!r},'wb')")
         for start in range(0, len(data), CHUNK_BYTES):
             chunk = data[start : start + CHUNK_BYTES]
             # Less than half the length of mpremote's own encoding of compiled code.
             self._transport.exec(f"f.write(a2b_base64({b2a_base64(chunk, newline=False)!r}))")
-            advance(len(chunk))
         if self.evaluate(f"f.close() or checksum({STAGING!r})") != checksum(data):
             raise LinkError(
                 f"{path} read back wrongly from the board. Try another USB cable, then run "

@@ -83,7 +83,7 @@ def _open(port: str) -> serial.Serial:
 
 @contextmanager
 def _explaining_open(port: str) -> Iterator[None]:
-    refusals = (ValueError, *PORT_ERRORS)  # pyserial's for a URL that it does not know
+    refusals: tuple[type[Exception], ...] = (*PORT_ERRORS, ValueError)  # the last for a bad URL
     see_devices = "`phantommap devices` lists the boards that are attached."
     try:
         yield

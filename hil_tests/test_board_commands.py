@@ -1,0 +1,243 @@
+"""status, stop, monitor, trim and selftest, through the real command line and a serial port."""
+
+import json
+import subprocess
+import sys
+
+import pexpect
+import pytest
+
+from phantommap.link.device import Touch
+from phantommap.maps.geometry import Site
+from phantommap_protocol.codes import Cause, Mode
+from phantommap_protocol.records import TRIM_FILE
+
+
+def terminal(*arguments):
+    command = ["-m", "phantommap", *arguments]
+    return pexpect.spawn(
+        sys.executable, command, encoding="utf-8", timeout=300, dimensions=(24, 80)
+    )
+
+
+def finish(child):
+    child.expect(pexpect.EOF)
+    child.close()
+    return child.exitstatus
+
+
+@pytest.fixture
+def gripping(rig, chance):
+    """A socket in daily use, with no host attached."""
+
+    def start(array="hybrid-3x5", runtime="cpython", **options):
+        started = rig(array, runtime, **options)
+        started.fit(300)
+        started.arm()
+        started.grip(chance)
+        started.device.line.close()
+        return started
+
+    return start
+
+
+def test_a_board_says_what_it_is_and_stops(target, cli):
+    assert json.loads(cli("stop", "--port", target.port, "--json").stdout)["stopped"][0][
+        "confirmed"
+    ]
+    status = json.loads(cli("status", "--port", target.port, "--json").stdout)
+    assert (status["array"], status["board_hash"]) == (target.board.name, target.board.hash)
+    assert (status["mode"], status["cause"]) == ("idle", "stop")
+
+
+def test_status_leaves_feedback_running_and_stop_ends_it(gripping, runtime, cli):
+    rig = gripping(runtime=runtime)
+    result = cli("status", "--port", rig.simulated.port)
+    assert "giving feedback" in result.stdout and "'wearer'; 15 actuators" in result.stdout
+    rig.control.sleep(0.5)
+    assert rig.control.touching()
+    assert "Stopped" in cli("stop", "--port", rig.simulated.port).stdout
+    rig.assert_stays_released()
+
+
+def test_stop_works_over_a_socket_and_with_no_reply(gripping, cli):
+    rig = gripping(socket=True)
+    rig.control.set_host_reading(False)
+    assert "not confirmed" in cli("stop", "--port", rig.simulated.port, ok=False).stderr
+    rig.assert_stays_released()
+
+
+def test_status_names_the_fault_and_the_remedy(gripping, cli):
+    rig = gripping()
+    rig.control.set_i2c_fault(0x41, "nack")
+    rig.control.sleep(1)
+    result = cli("status", "--port", rig.simulated.port)
+    assert "chip at 0x41 does not answer" in result.stdout
+    assert "SDA" in result.stderr
+
+
+def test_a_bare_board_is_told_from_a_silent_one(simulate, runtime, cli):
+    simulated = simulate("servo-4x6", runtime, bare=True)
+    assert "has MicroPython" in cli("status", "--port", simulated.port, ok=False).stderr
+    simulated.control.power_off()
+    assert "Nothing answers" in cli("status", "--port", simulated.port, ok=False).stderr
+
+
+@pytest.mark.parametrize("command", ["status", "stop"])
+def test_the_quick_commands_import_nothing_heavy(simulate, command):
+    arguments = ["-X", "importtime", "-m", "phantommap", command, "--port", simulate("dense").port]
+    result = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, check=True
+    )
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "serial" in imported and not imported & {"numpy", "rich", "mpremote", "littlefs"}
+
+
+def test_monitor_shows_what_is_on_the_skin(gripping, runtime, cli):
+    rig = gripping(runtime=runtime)
+    rig.control.set_forces([0, 6, 0, 0, 0])
+    rig.control.sleep(0.6)
+    touched = {c.actuator for c in rig.control.touching() if c.modality == "pressure"}
+    sample = json.loads(
+        cli("monitor", "--port", rig.simulated.port, "--seconds", 0, "--json").stdout
+    )
+    assert sample["forces_n"] == pytest.approx([0, 6, 0, 0, 0], abs=0.6)
+    assert {i for i, level in enumerate(sample["levels"]["pressure"]) if level} == touched != set()
+    assert sample["link"]["frames"] > 0
+    assert rig.device.status().mode == Mode.FEEDBACK
+
+
+@pytest.mark.parametrize(("key", "mode"), [("q", Mode.FEEDBACK), ("\x03", Mode.IDLE)])
+def test_leaving_the_monitor_releases_only_on_ctrl_c(gripping, key, mode):
+    rig = gripping()
+    child = terminal("monitor", "--port", rig.simulated.port)
+    child.expect(r"(?s)thumb +\d+\.\d N \|#+.*q leave")
+    child.send(key)
+    assert finish(child) == (mode == Mode.IDLE)
+    assert rig.device.status().mode == mode
+
+
+@pytest.mark.parametrize("command", ["trim", "selftest"])
+@pytest.mark.parametrize("answer", ["", "no\n0 1000 1500\n"])
+def test_nothing_moves_unless_the_array_is_off_the_limb(simulate, cli, command, answer):
+    simulated = simulate("servo-4x6")
+    trim = simulated.control.read_file(TRIM_FILE)
+    result = cli(command, "--port", simulated.port, input=answer, ok=False)
+    assert "off the limb?" in result.stderr and "Nothing was moved" in result.stderr
+    simulated.control.sleep(1)
+    assert not simulated.control.take_contacts()
+    assert simulated.control.read_file(TRIM_FILE) == trim
+
+
+def test_a_saved_trim_is_piped_back_and_lets_the_servos_move(rig, runtime, cli):
+    rig = rig("servo-4x6", runtime)
+    rig.device.line.close()
+    port, stored = rig.simulated.port, rig.control.read_file(TRIM_FILE)
+    saved = cli("trim", "--show", "--port", port).stdout
+    rig.control.write_file(TRIM_FILE, b"")
+    assert "phantommap trim" in cli("status", "--port", port).stderr
+
+    result = cli("trim", "--port", port, input=f"yes\n{saved}3 1000 9999\n", ok=False)
+    assert "Line 27" in result.stderr and rig.control.read_file(TRIM_FILE) == b""
+    assert cli("trim", "--port", port, input=f"\ufeffYes\r\n{saved}").stdout == saved
+    assert rig.control.read_file(TRIM_FILE) == stored
+
+    rig.control.take_contacts()
+    rig.device.begin_session("wearer")
+    rig.device.stimulate([Touch(Site(1, 2, 1, 1), "pressure", 200)], 500)
+    rig.device.wait_released()
+    assert [contact.actuator for contact in rig.control.take_contacts()] == [8]
+
+
+def test_a_servo_is_trimmed_with_the_arrow_keys(rig):
+    rig = rig("hybrid-3x5")
+    before = rig.device.trims()
+    rig.device.line.close()
+    child = terminal("trim", "--port", rig.simulated.port, "--servo", "4", "--servo", "5")
+    child.expect_exact("[y/N]")
+    child.sendline("y")
+    child.expect_exact("Servo 4, PCA9685 0x40 channel 4")
+    child.send("\x1b[C+\r\r")  # rest 20 µs up, and a maximum that is no stroke at all
+    child.expect_exact("The maximum must be more than")
+    child.send("\x1b[B" * 6 + "\r")
+    child.expect_exact("Servo 5")
+    child.send("]q")
+    child.expect_exact("voids comfort")
+    assert finish(child) == 0
+    before[4] = (before[4][0] + 20, before[4][0] - 280)
+    assert rig.device.trims() == before
+    rig.device.wait_released()
+    assert not rig.control.touching()
+
+
+def selftest(cli, simulated, *options, ok=True):
+    result = cli("selftest", "--port", simulated.port, "--json", *options, input="y\n", ok=ok)
+    checks = json.loads(result.stdout)["checks"]
+    return {check["part"]: check["wiring"] for check in checks if check["problem"]}, result.stderr
+
+
+def test_selftest_touches_every_actuator_in_order(simulate, runtime, cli):
+    simulated = simulate("hybrid-3x5", runtime)
+    result = cli("selftest", "--port", simulated.port, input="yes\n")
+    assert "All 40 checks passed" in result.stdout
+    assert [(c.modality, c.actuator) for c in simulated.control.take_contacts()] == [
+        (modality, actuator) for modality in ("pressure", "vibration") for actuator in range(15)
+    ]
+    assert not simulated.control.touching()
+
+
+def test_selftest_names_each_chip_and_channel_at_fault(simulate, cli):
+    simulated = simulate("hybrid-3x5")
+    simulated.control.disconnect_actuator(7, "pressure")
+    simulated.control.disconnect_actuator(14, "vibration")
+    simulated.control.set_sensor_fault(3, "open")
+    simulated.control.set_sensor_fault(5, "noisy")
+    simulated.control.set_button("strength", True)
+    faults, message = selftest(cli, simulated, "--wait", 1, ok=False)
+    assert faults == {
+        "servo 7": "PCA9685 0x40 channel 7",
+        "motor 14": "PCA9685 0x41 channel 14",
+        "middle sensor": "74HC4067 channel 7",
+        "little sensor": "74HC4067 channel 13",
+        "strength button": "GP15",
+    }
+    assert "servo 7 (PCA9685 0x40 channel 7) draws no current" in message
+
+
+def test_selftest_names_a_silent_chip_and_a_flat_battery(simulate, cli):
+    simulated = simulate("servo-4x6")
+    simulated.control.set_i2c_fault(0x41, "nack")
+    simulated.control.set_battery(6.6)
+    simulated.control.power_cycle()
+    faults, _ = selftest(cli, simulated, ok=False)
+    assert faults == {"battery": "GP27", "pressure chip": "PCA9685 0x41"}
+    assert not simulated.control.take_contacts()
+
+
+def test_selftest_finds_a_dead_row_of_the_matrix(simulate, cli):
+    simulated = simulate("matrix-8x8")
+    for actuator in range(16, 24):
+        simulated.control.disconnect_actuator(actuator, "vibration")
+    faults, _ = selftest(cli, simulated, ok=False)
+    assert faults.pop("row 2") == "row register 0 output Q2"
+    assert list(faults) == [f"motor {actuator}" for actuator in range(16, 24)]
+    assert len(simulated.control.take_contacts()) == 56
+
+
+def test_a_fresh_simulated_rig_passes(cli):
+    assert "All 102 checks" in cli("selftest", "--port", "sim:dense", input="y\n").stdout
+
+
+def test_a_stop_reaches_a_port_that_a_session_holds(rig, runtime, cli):
+    rig = rig("servo-4x6", runtime)
+    touch = Touch(Site(0, 0, 1, 1), "pressure", 200)
+    rig.device.begin_session("wearer")
+    rig.device.stimulate([touch], 3000)
+    rig.control.sleep(0.3)
+    assert rig.control.touching()
+    assert "Another program holds" in cli("stop", "--port", rig.simulated.port).stdout
+    rig.control.sleep(0.5)
+    assert not rig.control.touching()
+    assert rig.device.status().cause == Cause.STOP
+    with pytest.raises(Exception, match="because a host stopped it"):
+        rig.device.stimulate([touch], 500)

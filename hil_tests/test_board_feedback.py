@@ -1,0 +1,103 @@
+"""`feedback`: forces from a file or a pipe, felt on the skin."""
+
+import json
+import signal
+
+import pytest
+
+from phantommap_protocol.codes import Cause, Mode
+
+HEADINGS = "time_s,thumb,index,middle,ring,little\n"
+THUMB_THEN_RING = HEADINGS + "10,5,0,0,0,0\n11,0,0,0,0,0\n11.5,0,0,0,8,0\n13,0,0,0,8,0\n"
+
+
+@pytest.fixture
+def worn(rig):
+    def start(runtime="cpython", armed=True):
+        started = rig("servo-4x6", runtime)
+        started.fit(400)
+        if armed:
+            started.arm()
+        started.device.line.close()
+        started.control.take_contacts()
+        return started
+
+    return start
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_recording_is_felt_finger_by_finger_then_released(worn, runtime, piped, cli, tmp_path):
+    rig = worn(runtime)
+    (tmp_path / "grasp.csv").write_text(THUMB_THEN_RING)
+    rig.control.set_force(2, 0.1)
+    source = [] if piped else ["grasp.csv"]
+    result = cli("feedback", *source, "--port", rig.simulated.port, "--json", input=THUMB_THEN_RING)
+    assert json.loads(result.stdout)["seconds"] == pytest.approx(3.1, abs=0.05)
+    assert rig.device.wait_released().mode == Mode.IDLE
+
+    contacts = rig.control.take_contacts()
+    start_s = min(contact.start_s for contact in contacts)
+    thumb = [contact for contact in contacts if contact.start_s < start_s + 1]
+    ring = [contact for contact in contacts if contact not in thumb]
+    assert (rig.felt(thumb), len(thumb), rig.felt(ring), len(ring)) == ({1}, 5, {4}, 5)
+    assert thumb[0].duration_s == pytest.approx(1, abs=0.15)
+    assert ring[0].start_s - start_s == pytest.approx(1.5, abs=0.1)
+    assert ring[0].level > thumb[0].level
+
+
+def test_it_waits_for_the_wearer_and_never_arms_by_itself(worn, cli, start_cli, tmp_path):
+    rig = worn(armed=False)
+    (tmp_path / "grasp.csv").write_text(THUMB_THEN_RING)
+    arguments = "feedback", "grasp.csv", "--port", rig.simulated.port
+    assert "not armed in time" in cli(*arguments, "--wait", 0, ok=False).stderr
+    assert not rig.control.take_contacts()
+
+    process = start_cli(*arguments)
+    assert "arm button" in process.stderr.readline()
+    rig.control.set_button("arm", True)
+    assert process.wait(300) == 0, process.stderr.read()
+    assert rig.felt(rig.control.take_contacts()) == {1, 4}
+
+
+def test_a_live_source_is_felt_and_its_stall_releases(worn, start_cli):
+    rig = worn()
+    process = start_cli("feedback", "--port", rig.simulated.port)
+    process.stdin.write("0,0,7,0,0\n")
+    process.stdin.flush()
+    assert process.wait(300) == 1
+    assert "forces stopped arriving" in process.stderr.read()
+    assert rig.device.wait_released().cause == Cause.FORCES
+    assert rig.felt(rig.control.take_contacts()) == {3}
+
+
+def test_ctrl_c_releases_everything(worn, runtime, start_cli, tmp_path):
+    rig = worn(runtime)
+    (tmp_path / "long.csv").write_text(HEADINGS + "0,5,5,5,5,5\n600,5,5,5,5,5\n")
+    process = start_cli("feedback", "long.csv", "--port", rig.simulated.port)
+    rig.simulated.when(rig.control.touching, lambda: process.send_signal(signal.SIGINT))
+    assert process.wait(300) == 1
+    assert "Traceback" not in process.stderr.read()
+    assert rig.device.status().cause == Cause.STOP
+    rig.assert_stays_released()
+
+
+def test_a_bad_file_or_board_moves_nothing(worn, cli, tmp_path):
+    rig = worn()
+    port = rig.simulated.port
+    result = cli("feedback", "--port", port, input=THUMB_THEN_RING + "14,x,0,0,0,0\n", ok=False)
+    assert 'Line 6 of standard input has "x" for thumb' in result.stderr
+    assert not rig.control.take_contacts()
+    for array, message in ("servo-4x6", "phantommap upload"), ("matrix-8x8", "is a rig"):
+        result = cli("feedback", "--port", f"sim:{array}", input=THUMB_THEN_RING, ok=False)
+        assert message in result.stderr
+
+
+def test_what_monitor_records_can_be_replayed(worn, cli):
+    rig = worn()
+    rig.control.set_force(5, 6)
+    recording = cli("monitor", "--port", rig.simulated.port, "--seconds", 1).stdout
+    rig.control.set_force(5, 0)
+    rig.control.sleep(1)
+    rig.control.take_contacts()
+    cli("feedback", "--port", rig.simulated.port, input=recording)
+    assert rig.felt(rig.control.take_contacts()) == {5}

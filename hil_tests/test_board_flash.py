@@ -1,0 +1,129 @@
+"""`flash`, through mpremote and each runtime's REPL."""
+
+import json
+import struct
+
+import pytest
+
+from phantommap.link.device import Device, Touch
+from phantommap.link.errors import LinkError
+from phantommap.link.flashing import reach_repl
+from phantommap.link.line import Line
+from phantommap.link.repl import open_repl
+from phantommap.maps.board import board_text, socket_board
+from phantommap.maps.geometry import Site
+from phantommap_protocol.records import CONFIG_FILE, KEY_FILE, PROFILE_FILE, TRIM_FILE
+
+
+def flash(cli, simulated, *options):
+    return json.loads(cli("flash", "--port", simulated.port, "--json", *options).stdout)
+
+
+def buzz(simulated, site):
+    device = Device(Line(simulated.port, simulated.control.clock))
+    device.begin_session("wearer")
+    device.stimulate([Touch(site, "vibration", 200)], 500)
+    device.wait_released()
+    device.close()
+    return [contact.patch for contact in simulated.control.take_contacts()]
+
+
+def test_a_bare_board_is_flashed_from_a_board_file(simulate, runtime, cli, tmp_path):
+    board = socket_board("own", [(10, 10), (30, 25)], (10, 10), (50, 50), ["pressure", "vibration"])
+    (tmp_path / "own.toml").write_text(board_text(board))
+    simulated = simulate(board, runtime, bare=True)
+    assert "--array" in cli("flash", "--port", simulated.port, ok=False).stderr
+
+    result = flash(cli, simulated, "--array", "own.toml")
+    assert (result["array"], result["untrimmed"], result["cause"]) == ("own", 2, "reboot")
+    assert "phantommap trim" in result["next"]
+    assert result["written"][-1] == "/main.py"
+    assert not simulated.control.take_contacts()
+    assert buzz(simulated, Site(0, 1, 1, 1)) == [board.contact(1)]
+    assert flash(cli, simulated)["written"] == []
+
+
+def test_a_board_in_use_is_released_updated_and_keeps_its_profile(rig, runtime, cli, chance):
+    rig = rig("hybrid-3x5", runtime)
+    rig.fit(300)
+    control = rig.control
+    kept = {path: control.read_file(path) for path in (PROFILE_FILE, TRIM_FILE, KEY_FILE)}
+    control.write_file("/lib/phantommap_firmware/retired.py", b"pass")
+    control.write_file("/notes.txt", b"the builder's")
+    config = control.read_file(CONFIG_FILE)
+    control.write_file(CONFIG_FILE, config + b" ")
+    rig.arm()
+    rig.grip(chance)
+    rig.device.line.close()
+    touching_at_first_write, operations = [], control.flash_operations()
+    rig.simulated.when(
+        lambda: control.flash_operations() > operations,
+        lambda: touching_at_first_write.append(control.touching()),
+    )
+
+    result = flash(cli, rig.simulated)
+    assert touching_at_first_write == [[]]
+    assert result["written"] == [CONFIG_FILE, "/boot.py", "/main.py"]
+    assert (result["profile"], result["wearer"], result["cause"]) == ("valid", "wearer", "reboot")
+    assert {path: control.read_file(path) for path in kept} == kept
+    assert "notes.txt" in control.files() and "retired" not in str(control.files())
+    rig.assert_stays_released()
+    rig.arm()
+    control.set_force(4, 6)
+    control.sleep(0.5)
+    assert rig.felt(control.take_contacts()) == {4}
+
+
+def test_another_program_is_replaced_only_when_asked_and_kept(simulate, runtime, cli):
+    simulated = simulate("matrix-8x8", runtime, bare=True)
+    program = b"import time\nwhile True:\n    time.sleep_ms(50)\n"
+    simulated.control.write_file("/main.py.1.bak", b"older")
+    simulated.control.write_file("/main.py", program)
+    result = cli("flash", "--port", simulated.port, "--array", "matrix-8x8", ok=False)
+    assert "another program (/main.py)" in result.stderr
+    assert sorted(simulated.control.files()) == ["main.py", "main.py.1.bak"]
+
+    result = flash(cli, simulated, "--array", "matrix-8x8", "--force")
+    assert result["set_aside"] == ["/main.py.2.bak"]
+    assert simulated.control.read_file("/main.py.2.bak") == program
+    assert len(buzz(simulated, Site(2, 3, 1, 1))) == 1
+
+
+def test_a_broken_firmware_is_mended(simulate, runtime, cli):
+    simulated = simulate("matrix-8x8", runtime)
+    broken = "/" + next(path for path in simulated.control.files() if "framing" in path)
+    simulated.control.write_file(broken, b"(")
+    assert broken in flash(cli, simulated)["written"]
+    assert len(buzz(simulated, Site(0, 0, 1, 1))) == 1
+
+
+def test_a_file_that_reads_back_wrongly_is_not_installed(simulate, runtime):
+    simulated = simulate("dense", runtime, bare=True)
+    reach_repl(Line(simulated.port, simulated.control.clock))
+    with simulated.control.real_time(), open_repl(simulated.port) as repl:
+        repl.evaluate("globals().update(a2b_base64=lambda text: b'damaged') or 0")
+        with pytest.raises(LinkError, match="read back wrongly"):
+            repl.write("/main.py", b"perfect")
+    assert "main.py" not in simulated.control.files()
+
+
+def test_a_board_that_falls_silent_does_not_hang_the_host(simulate, monkeypatch):
+    monkeypatch.setattr("phantommap.link.repl.TIMEOUT_S", 0.1)
+    simulated = simulate("dense", bare=True)
+    with pytest.raises(LinkError, match="stopped answering"), open_repl(simulated.port) as repl:
+        simulated.control.power_off()
+        repl.write("/main.py", b"")
+
+
+def test_uf2_comes_first_and_only_after_the_arguments_are_checked(simulate, cli, tmp_path):
+    simulated = simulate("matrix-8x8", bare=True)
+    (drive := tmp_path / "RPI-RP2").mkdir()
+    (drive / "INFO_UF2.TXT").write_text("UF2 Bootloader v3.0\nBoard-ID: RPI-RP2\n")
+    header = 0x0A324655, 0x9E5D5157, 0x2000, 0x10000000, 256, 0, 1, 0xE48BFF56
+    (tmp_path / "pico.uf2").write_bytes(image := struct.pack("<8I476xI", *header, 0x0AB16F30))
+    options = "--uf2", "pico.uf2", "--drive", drive
+
+    cli("flash", "--port", simulated.port, *options, "--array", "matrix-9x9", ok=False)
+    assert not list(drive.glob("*.uf2"))
+    assert flash(cli, simulated, *options, "--array", "matrix-8x8")["array"] == "matrix-8x8"
+    assert [path.read_bytes() for path in drive.glob("*.uf2")] == [image]

@@ -1,0 +1,76 @@
+"""The power fails while the firmware is being installed."""
+
+import pytest
+
+from phantommap.link import flashing
+from phantommap.link.errors import LinkError
+from phantommap.link.line import Line
+from phantommap.link.repl import open_repl
+from phantommap_protocol.codes import ProfileState
+from phantommap_protocol.records import CONFIG_FILE
+
+
+def flash(simulated):
+    """As the command does, without the cost of a process for each cut."""
+    control = simulated.control
+    line = Line(simulated.port, control.clock, control.port, seed=0)
+    try:
+        flashing.reach_repl(line)
+        with control.real_time(), open_repl(line.port) as repl:
+            flashing.install(repl, simulated.board, False, lambda *progress: None)
+        return flashing.await_firmware(line, simulated.board).status()
+    finally:
+        line.close()
+
+
+def cut_flashing(simulated, operations):
+    """Cut `flash` short at the chosen flash operations. Yields after each cut, switched on."""
+    control, memory = simulated.control, simulated.bench.flash.memory
+    before, first = bytes(memory), control.flash_operations()
+    flash(simulated)
+    chosen = operations(range(1, control.flash_operations() - first + 1))
+    print(f"{len(chosen)} cuts")
+    for operation in chosen:
+        control.power_off()
+        memory[:] = before
+        control.power_on()
+        control.cut_power_at_flash_operation(operation)
+        simulated.when(lambda: not control.powered(), control.unplug)
+        with pytest.raises(LinkError, match="again"):
+            flash(simulated)
+        control.plug()
+        control.power_on()
+        yield operation
+
+
+def test_a_cut_update_moves_nothing_and_keeps_the_profile(rig, runtime, chance, long_form):
+    rig = rig("hybrid-3x5", runtime)
+    profile = rig.fit(250).encode()
+    rig.device.line.close()
+    control = rig.control
+    control.write_file(CONFIG_FILE, control.read_file(CONFIG_FILE) + b" ")
+    control.write_file("/lib/phantommap_firmware/retired.py", b"pass")
+    module = "/" + next(path for path in control.files() if "phantommap_firmware/__init__" in path)
+    control.write_file(module, control.read_file(module) + b"\n")
+    control.take_contacts()
+    control.set_forces([8] * 5)
+
+    for operation in cut_flashing(
+        rig.simulated, lambda ops: ops if long_form else chance.sample(ops, 4)
+    ):
+        control.sleep(1)
+        assert flash(rig.simulated).profile == ProfileState.VALID, operation
+        assert not control.take_contacts(), operation
+        assert "retired" not in str(control.files()), operation
+    rig.device.line.port = rig.simulated.port
+    assert rig.device.profile().encode() == profile
+
+
+def test_a_cut_first_installation_is_finished_by_another(simulate, runtime, chance, long_form):
+    simulated = simulate("matrix-8x8", runtime, bare=True)
+    for operation in cut_flashing(
+        simulated, lambda ops: chance.sample(ops, 40 if long_form else 1)
+    ):
+        simulated.control.sleep(1)
+        assert flash(simulated).released, operation
+        assert not simulated.control.take_contacts(), operation

@@ -1,0 +1,193 @@
+"""Walks a board's chips, actuators, sensors and buttons, and says where each fault is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from phantommap.link.device import Device
+from phantommap.link.errors import Refused
+from phantommap.link.replies import SHORT_CIRCUIT, set_bits
+from phantommap.link.wiring import (
+    actuator_name,
+    actuator_wiring,
+    chip_of,
+    line_wiring,
+    sensor_wiring,
+)
+from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap_protocol.codes import Refusal
+
+MOST_CELLS = 256  # a larger matrix is walked along its diagonal, which uses every row and column
+MOVING_SERVO_MA = 40  # the least that a small servo draws while it moves
+PRESS_MN = 1000
+IDLE_SAMPLES = 10
+POLL_S = 0.02
+BUTTONS = ("arm", "strength")  # in the order of their bits
+DEAD = "draws no current. Check its plug, its wires and that channel."
+
+# Asks someone to press a finger or a button, for as long as it lasts.
+Ask = Callable[[int | str], AbstractContextManager[None]]
+
+
+class Check(NamedTuple):
+    part: str
+    wiring: str
+    problem: str | None = None  # with what to do about it
+    measured: str = ""
+
+
+def check_supply(device: Device) -> Iterator[Check]:
+    """Actuators can be tested only if all of these pass."""
+    status, document = device.status(), device.board.document
+    supply = document["supply"]
+    low = f"under {supply['arm_mv'] / 1000:g} V. Check the switch, the charge and the divider."
+    yield Check(
+        "battery",
+        f"GP{supply['battery_pin']}",
+        low if status.battery_mv < supply["arm_mv"] else None,
+        f"{status.battery_mv / 1000:.1f} V",
+    )
+    for index, chip in enumerate(document.get("chips", ())):
+        silent = index in set_bits(status.failed_chips)
+        yield Check(
+            f"{chip['modality']} chip",
+            f"PCA9685 {chip['address']:#04x}",
+            "does not answer. Check its power, SDA, SCL and address pins." if silent else None,
+        )
+
+
+def actuators_to_test(device: Device) -> list[tuple[str, int]]:
+    board = device.board
+    rows, cols = board.shape
+    actuators: range | list[int] = range(board.count)
+    if board.count > MOST_CELLS:
+        actuators = [step % rows * cols + step % cols for step in range(max(rows, cols))]
+    return [(modality, actuator) for modality in board.modalities for actuator in actuators]
+
+
+def check_actuator(device: Device, modality: str, actuator: int) -> Check:
+    """By the current that it draws. Two swapped actuators both pass, so someone has to watch."""
+    board, supply = device.board, device.board.document["supply"]
+    check = Check(actuator_name(modality, actuator), actuator_wiring(board, modality, actuator))
+    try:
+        device.test(modality, *divmod(actuator, board.shape[1]))
+    except Refused as error:
+        if error.code != Refusal.UNTRIMMED:
+            raise
+        return check._replace(problem="has no trim, so it was not moved. Run `phantommap trim`.")
+    drawn_ma = device.wait_released().test_ma
+    if modality == "pressure":
+        least_ma, most_ma = MOVING_SERVO_MA, supply["servo_ma"] * 1.5
+    else:  # it runs at half level
+        least_ma, most_ma = supply["vibrator_ma"] / 4, supply["vibrator_ma"] * 1.5
+    problem = None
+    if drawn_ma < least_ma:
+        problem = DEAD
+    elif drawn_ma > most_ma:
+        problem = "draws too much current. Look for a short circuit, a jam or a reversed diode."
+    return check._replace(problem=problem, measured=f"{drawn_ma} mA")
+
+
+def shared_causes(device: Device, results: dict[tuple[str, int], Check]) -> list[Check]:
+    """Where every actuator behind one part draws nothing, that part is the likelier fault."""
+    board = device.board
+    dead = {key for key, check in results.items() if check.problem == DEAD}
+    if len(dead) == len(results) > 1:
+        pin = board.document["supply"]["current_pin"]
+        advice = "If they moved, check the shunt amplifier; if not, their rail and the enable line."
+        return [Check("all actuators", f"GP{pin}", f"draw no current. {advice}")]
+    groups: dict[tuple[str, str, str], set[tuple[str, int]]] = {}
+    for modality, actuator in results:
+        if board.is_matrix:
+            lines = zip(("row", "column"), divmod(actuator, board.shape[1]), strict=True)
+            parts = [
+                (f"{axis} {n}", line_wiring(axis, n), "its driver and wire") for axis, n in lines
+            ]
+        else:
+            address = chip_of(board, modality, actuator)[0]
+            parts = [(f"{modality} chip", f"PCA9685 {address:#04x}", "its OE wire and its rail")]
+        for part in parts:
+            groups.setdefault(part, set()).add((modality, actuator))
+    return [
+        Check(name, wiring, f"has no actuator that works. Check {what}.")
+        for (name, wiring, what), members in groups.items()
+        if len(members) > 1 and members <= dead
+    ]
+
+
+def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
+    """A broken wire looks like no touch, so each fingertip has to be pressed."""
+    board = device.board
+    if board.is_matrix or board.document["forces"]["source"] == "host":
+        return
+    idle = []
+    for _ in range(IDLE_SAMPLES):
+        device.clock.sleep(POLL_S)
+        idle.append(device.live().readings_mn)
+    idle_mn = dict(zip(FINGERS, zip(*idle, strict=True), strict=True))
+    problems = {f: _idle_problem(idle_mn[f], board.document["feedback"]) for f in FINGERS}
+
+    def pressed() -> list[int]:
+        readings = zip(FINGERS, device.live().readings_mn, strict=True)
+        return [f for f, mn in readings if not problems[f] and mn > max(idle_mn[f]) + PRESS_MN]
+
+    for finger, problem in problems.items():
+        if not problem:
+            felt = _await_press(device, ask(finger), pressed, wait_s)
+            if others := [each for each in felt if each != finger]:
+                problem = (
+                    f"shows up as the {NAMES[others[0]]}, on {sensor_wiring(board, others[0])}. "
+                    "Check for swapped or touching wires."
+                )
+            elif not felt:
+                problem = "felt no press. Check the sensor and its wires."
+        yield Check(f"{NAMES[finger]} sensor", sensor_wiring(board, finger), problem)
+
+
+def _idle_problem(readings_mn: tuple[int, ...], feedback: dict[str, int]) -> str | None:
+    if min(readings_mn) == SHORT_CIRCUIT:
+        return "is short-circuited. Check the sensor and its resistor to ground."
+    if max(readings_mn) - min(readings_mn) > feedback["dead_band_mn"]:
+        return "is noisy while untouched. Check its resistor to ground and its connectors."
+    if min(readings_mn) > feedback["largest_zero_mn"]:
+        return f"reads {min(readings_mn) / 1000:.1f} N untouched. Check that nothing squeezes it."
+    return None
+
+
+def check_buttons(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
+    stuck = set_bits(device.status().buttons)
+
+    def down() -> list[int]:
+        return [bit for bit in set_bits(device.status().buttons) if bit not in stuck]
+
+    for bit, name in enumerate(BUTTONS[: 1 if device.board.is_matrix else 2]):
+        check = Check(f"{name} button", f"GP{device.board.document['pins'][f'{name}_button']}")
+        if bit in stuck:
+            yield check._replace(problem="is always down. Use a normally open button.")
+            continue
+        device.begin_bench()  # on the bench, a long press cannot arm feedback
+        if not (seen := _await_press(device, ask(name), down, wait_s)):
+            check = check._replace(problem="was not pressed. Check the button and its wires.")
+        elif bit not in seen:
+            check = check._replace(problem="is wired as the other button. Swap their wires.")
+        yield check
+
+
+def _await_press(
+    device: Device,
+    asking: AbstractContextManager[None],
+    pressed: Callable[[], list[int]],
+    wait_s: float,
+) -> list[int]:
+    """What responded, once it has been let go again."""
+
+    def wait(until_pressed: bool) -> list[int]:
+        end_s = device.clock.now_s() + wait_s
+        while bool(found := pressed()) != until_pressed and device.clock.now_s() < end_s:
+            device.clock.sleep(POLL_S)
+        return found
+
+    with asking:
+        found = wait(until_pressed=True)
+    wait(until_pressed=False)
+    return found
