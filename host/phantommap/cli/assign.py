@@ -4,10 +4,9 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FILE, force_option, json_option, next_step
+from phantommap.cli.common import EXISTING_FILE, FILE, Numbers, force_option, json_option, next_step
 from phantommap.cli.fitting_common import (
     TEMPLATE_SUFFIXES,
-    Millimetres,
     needs_options,
     output_paths,
     paper_option,
@@ -28,7 +27,7 @@ from phantommap.maps.geometry import Placement
 @click.option(
     "--at",
     "place",
-    type=Millimetres((2, 3), "X,Y or X,Y,DEGREES"),
+    type=Numbers(2, 3),
     metavar="X,Y[,DEGREES]",
     help="Where a socket that is already made has its array's top left corner, and its turn.",
 )

@@ -20,27 +20,6 @@ TEMPLATE_SUFFIXES = (".svg", ".pdf")
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class Millimetres(click.ParamType):
-    """A few numbers in one argument, such as 4,-3 or 10x10."""
-
-    name = "millimetres"
-
-    def __init__(
-        self, counts: tuple[int, ...], form: str, least: float = -1000, most: float = 1000
-    ) -> None:
-        self._counts, self._form, self._least, self._most = counts, form, least, most
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
-        from phantommap.fitting.keep_out import parse_numbers
-
-        numbers = parse_numbers(value)
-        if numbers is None or len(numbers) not in self._counts:
-            self.fail(f"{value!r} is not {self._form}, in millimetres.", param, ctx)
-        if min(numbers) < self._least or max(numbers) > self._most:
-            self.fail(f"{value!r} is not from {self._least:g} to {self._most:g} mm.", param, ctx)
-        return tuple(numbers)
-
-
 def needs_options(command: Command) -> Command:
     """The options that `read_needs` takes, and --forget-keep-out."""
     options = (

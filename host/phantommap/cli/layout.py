@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FILE, force_option, json_option, next_step
+from phantommap.cli.common import EXISTING_FILE, FILE, Numbers, force_option, json_option, next_step
 from phantommap.cli.fitting_common import (
     TEMPLATE_SUFFIXES,
-    Millimetres,
     needs_options,
     output_paths,
     paper_option,
     read_needs,
     show_new_fitting,
 )
+from phantommap_protocol.codes import MAX_SOCKET_ACTUATORS
 
 KINDS = {"servo": ("pressure",), "vibrator": ("vibration",), "hybrid": ("pressure", "vibration")}
 
@@ -29,7 +29,7 @@ KINDS = {"servo": ("pressure",), "vibrator": ("vibration",), "hybrid": ("pressur
 )
 @click.option(
     "--actuators",
-    type=click.IntRange(1, 30),
+    type=click.IntRange(1, MAX_SOCKET_ACTUATORS),
     default=24,
     show_default=True,
     help="The most to place.",
@@ -43,15 +43,15 @@ KINDS = {"servo": ("pressure",), "vibrator": ("vibration",), "hybrid": ("pressur
 )
 @click.option(
     "--footprint",
-    type=Millimetres((1, 2), "WIDTHxHEIGHT", 2, 50),
-    default="10x10",
+    type=Numbers(1, 2),
+    default="10,10",
     show_default=True,
-    metavar="WIDTHxHEIGHT",
+    metavar="WIDTH,HEIGHT",
     help="The skin that one touches, in mm.",
 )
 @click.option(
     "--spacing",
-    type=Millimetres((1,), "one number", 2, 200),
+    type=Numbers(1),
     default="14",
     show_default=True,
     metavar="MM",

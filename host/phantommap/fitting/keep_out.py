@@ -11,18 +11,12 @@ from phantommap.maps.tables import to_number
 MAX_AREAS = 500
 
 
-def parse_numbers(text: str) -> list[float] | None:
+def parse_area(text: str) -> Patch:
     """Millimetres such as "30,60,20x10". Between semicolons, a comma is a decimal mark."""
     separators = r"[\s;x×]+" if ";" in text else r"[\s,x×]+"
     words = re.split(separators, text.lower().replace("mm", " ").strip(" ()"))
-    numbers = [number for word in words if (number := to_number(word)) is not None]
-    sound = len(numbers) == len(words) and all(abs(number) <= MAX_LENGTH_MM for number in numbers)
-    return numbers if sound else None
-
-
-def parse_area(text: str) -> Patch:
-    numbers = parse_numbers(text)
-    if numbers is None or len(numbers) not in (3, 4) or min(numbers[2:]) <= 0:
+    numbers = [n for n in map(to_number, words) if n is not None and abs(n) <= MAX_LENGTH_MM]
+    if len(numbers) != len(words) or len(numbers) not in (3, 4) or min(numbers[2:]) <= 0:
         raise PhantomMapError(
             f"{text!r} is not an area. Give its centre and size in millimetres, as "
             "X,Y,WIDTH,HEIGHT or X,Y,DIAMETER: for example 30,60,20,10."

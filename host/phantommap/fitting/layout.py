@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import finish, nothing_fits
 from phantommap.fitting.choice import STRENGTH_REWARD, Candidates, Choice, appraise
 from phantommap.fitting.needs import ORDINARY, Needs
@@ -12,11 +13,13 @@ from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import Bools, Floats, Skin
 from phantommap.fitting.spare_skin import substitute_site
 from phantommap.learn.questions import Estimate
+from phantommap.maps.board import socket_board
 from phantommap.maps.fingers import FINGERS
 from phantommap.maps.geometry import Placement
 
 MOST_PLACES = 12_000  # on a larger map the places tried are more than 1 mm apart
 ROUNDS = 150
+SIZE_RANGE_MM = (3, 60)
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,21 @@ class Parts:
     spacing_mm: float = 14.0  # the least distance between centres
     modalities: tuple[str, ...] = ("pressure",)
 
+    def __post_init__(self) -> None:
+        least_mm, most_mm = SIZE_RANGE_MM
+        if not all(
+            least_mm <= size_mm <= most_mm for size_mm in (*self.contact_mm, self.spacing_mm)
+        ):
+            raise PhantomMapError(
+                f"The footprint and the spacing must be from {least_mm} to {most_mm} mm. Check "
+                "that they are in millimetres."
+            )
+
 
 SERVOS = Parts()
 
 
-def layout(
-    estimate: Estimate, needs: Needs = ORDINARY, parts: Parts = SERVOS, name: str = "custom"
-) -> Fitting:
+def layout(estimate: Estimate, needs: Needs = ORDINARY, parts: Parts = SERVOS) -> Fitting:
     """A new socket, with its actuators numbered finger by finger. The same map gives the same."""
     skin = Skin(estimate, parts.contact_mm, needs)
     centres_mm, candidates = _places(skin)
@@ -63,30 +74,18 @@ def layout(
     half_mm = np.array(parts.contact_mm) / 2
     corner_mm = np.floor(centres_mm.min(axis=0) - half_mm)
     size_mm = np.ceil(centres_mm.max(axis=0) + half_mm) - corner_mm
-    board = _board(name, (centres_mm - corner_mm).tolist(), parts, size_mm.tolist())
+    on_board_mm = [(x_mm, y_mm) for x_mm, y_mm in (centres_mm - corner_mm).tolist()]
+    width_mm, height_mm = size_mm.tolist()
+    board = socket_board(
+        f"custom-{len(sites)}",
+        on_board_mm,
+        parts.contact_mm,
+        (width_mm, height_mm),
+        parts.modalities,
+    )
     fingers = [site[0] for site in sites]
     substitutes = [actuator for actuator, site in enumerate(sites) if site[3]]
     return finish(skin, board, Placement(*corner_mm.tolist()), centres_mm, fingers, substitutes)
-
-
-def _board(name, centres, parts, size):
-    from phantommap.maps.board import Board
-
-    b = object.__new__(Board)
-    object.__setattr__(
-        b,
-        "document",
-        {
-            "name": name,
-            "array": {
-                "kind": "socket",
-                "centres_mm": centres,
-                "contact_mm": parts.contact_mm,
-                "size_mm": size,
-            },
-        },
-    )
-    return b
 
 
 def _places(skin: Skin) -> tuple[Floats, Candidates]:

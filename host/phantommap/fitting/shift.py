@@ -57,7 +57,7 @@ class ShiftTest:
         self, estimate: Estimate, fitting: Fitting, needs: Needs, verified: Sequence[Reply] = ()
     ) -> None:
         """`verified` holds the answers that were given with the socket where it was fitted."""
-        self._fitting = fitting
+        self.fitting = fitting
         contacts = [fitting.contact(actuator) for actuator in range(fitting.board.count)]
         centres_mm = np.array([contact[:2] for contact in contacts])
         size_mm = (contacts[0].width_mm, contacts[0].height_mm)
@@ -101,7 +101,7 @@ class ShiftTest:
         says = felt @ self._says  # (actuators, shifts, answers)
         answers = belief @ says
         if_right = np.einsum("s,ask->ak", all_right, says)
-        active = list(self._fitting.active)
+        active = list(self.fitting.active)
         if_right[active] = all_right.sum() * self._says[self._meant[active]]
         if_harm = np.maximum(answers - if_right, 0)
         harm_left = (entr(if_right) + entr(if_harm) - entr(answers)).sum(axis=-1)
@@ -138,14 +138,14 @@ class ShiftTest:
         # A learnt site stays, unless it has landed on a finger's patch.
         substitutes = [
             a
-            for a in self._fitting.substitutes
+            for a in self.fitting.substitutes
             if usable[a] and not fingers[a] and chances[a, NOTHING] > 0.5
         ]
         right = np.where(fingers > 0, chances[np.arange(len(fingers)), fingers], 0)
         right[substitutes] = chances[substitutes, NOTHING]
-        fingers[substitutes] = np.array(self._fitting.fingers)[substitutes]
+        fingers[substitutes] = np.array(self.fitting.fingers)[substitutes]
         return replace(
-            self._fitting,
+            self.fitting,
             fingers=tuple(fingers.tolist()),
             chances=tuple(right.round(3).tolist()),
             substitutes=tuple(substitutes),
@@ -162,12 +162,12 @@ class ShiftTest:
 
     def _right(self, felt: Floats) -> Floats:
         """(active, shifts): the chance that each actuator in use is felt as it should be."""
-        active = list(self._fitting.active)
+        active = list(self.fitting.active)
         return felt[active, :, self._meant[active]]
 
     def _as_labels(self, replies: Sequence[Reply]) -> list[tuple[int, int]]:
         """The replies that say something. Naming a learnt site's finger shows map-free skin."""
-        fitting = self._fitting
+        fitting = self.fitting
         return [
             (a, NOTHING if a in fitting.substitutes and label == fitting.fingers[a] else label)
             for a, label in replies

@@ -100,6 +100,18 @@ class Verification:
         return tuple(scores)
 
     @property
+    def doubt(self) -> str | None:
+        """Why these answers should not change a profile, if they should not."""
+        blanks = sum(score.blanks for score in self.scores)
+        named = sum(score.false_alarms for score in self.scores)
+        if named > 1 and 2 * named > blanks:
+            return (
+                f"A finger was named at {named} of {blanks} blanks, which never touched the skin. "
+                "The answers look like guessing."
+            )
+        return None
+
+    @property
     def failures(self) -> tuple[Failure, ...]:
         """Actuators that were right at most half of the time in any modality."""
         by_actuator: dict[int, list[Identification]] = {}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import MOVE_MM, assign
 from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import Fitting
@@ -52,12 +51,7 @@ def assign_socket(
 
     One that the map was found on has a place: its answers hold for there alone.
     """
-    circumference_mm = session.header.circumference_mm
-    if circumference_mm and board.size_mm[0] > circumference_mm:
-        raise PhantomMapError(
-            f"{board.name} is {board.size_mm[0]:g} mm wide, and the limb only {circumference_mm} "
-            "mm around. Choose a narrower socket, or design one with `phantommap layout`."
-        )
+    session.check_fits_round(board)
     drilled = [e.fitting for e in session.fittings if e.by == "layout"]
     places = [
         each.placement
@@ -67,9 +61,8 @@ def assign_socket(
     placement = placement or (places[-1] if places else None)
     if placement is None:
         return assign(estimate, board, needs, move_mm=MOVE_MM if move_mm is None else move_mm)
-    # The map's own x may be a turn of the limb away from the one that was typed.
-    middle = onto(
-        estimate.grid, Patch(placement.x_mm + board.size_mm[0] / 2, 0, 0, 0), circumference_mm
-    )
-    start = replace(placement, x_mm=round(middle.x_mm - board.size_mm[0] / 2, 6))
-    return assign(estimate, board, needs, placement=start, move_mm=move_mm or 0)
+    if not estimate.grid.wraps:  # the map's own x may be a turn away from the one that was typed
+        middle = Patch(placement.x_mm + board.size_mm[0] / 2, 0, 0, 0)
+        turn_mm = onto(estimate.grid, middle, session.header.circumference_mm).x_mm - middle.x_mm
+        placement = replace(placement, x_mm=placement.x_mm + round(turn_mm))
+    return assign(estimate, board, needs, placement=placement, move_mm=move_mm or 0)

@@ -20,24 +20,30 @@ from phantommap.session.verify import is_of, is_on, last_run, run_trials
 RESUME_WITHIN = timedelta(minutes=15)
 
 
-def recheck(examiner: Examiner, fitting: Fitting, modality: str) -> tuple[Finding, int]:
-    """Ask, or go on with a check that has just been stopped. Also returns the answers used."""
-    session = examiner.journal.session
+def shift_test(session: Session, fitting: Fitting, modality: str) -> ShiftTest:
+    """Everything that the session knows about how this socket should feel."""
     estimate = estimate_map(session)
     needs = needs_of(session, estimate.grid, Needs(fitting.keep_out, fitting.shift_mm))
-    test = ShiftTest(estimate, fitting, needs, _verified(session, fitting, modality))
+    return ShiftTest(estimate, fitting, needs, _verified(session, fitting, modality))
 
-    def painful() -> list[int]:
-        return [a for a in range(fitting.board.count) if examiner.hurts(fitting.contact(a))]
+
+def recheck(examiner: Examiner, test: ShiftTest, modality: str) -> tuple[Finding, int]:
+    """Ask, or go on with a check that has just been stopped. Also counts the answers."""
+    session, fitting = examiner.journal.session, test.fitting
+    # An actuator with no comfortable level stays still, so an answer would say nothing of the skin.
+    own = (c for c in session.comforts if c.board_id.endswith(fitting.board.hash))
+    levels = {c.actuator: c.strongest for c in own if c.modality == modality}
+
+    def barred() -> list[int]:
+        actuators = range(fitting.board.count)
+        return [a for a in actuators if levels.get(a) == 0 or examiner.hurts(fitting.contact(a))]
 
     run = last_run(session, "recheck")
     trials = run_trials(session, "recheck", run)
     recent = trials and datetime.now(UTC) - trials[-1].time < RESUME_WITHIN
-    if not (
-        recent and is_of(fitting, trials) and test.ask(_replies(trials), painful()) is not None
-    ):
+    if not (recent and is_of(fitting, trials) and test.ask(_replies(trials), barred()) is not None):
         run, trials = run + 1, []
-    while (actuator := test.ask(_replies(trials), painful())) is not None:
+    while (actuator := test.ask(_replies(trials), barred())) is not None:
         previous = trials[-1].answer if trials else None
         examiner.ask(
             "recheck",
@@ -56,7 +62,7 @@ def recheck(examiner: Examiner, fitting: Fitting, modality: str) -> tuple[Findin
             "Too few touches could be judged to tell whether the socket has moved. Put it on "
             "again and repeat the check. If it hurts, take it off and have it fitted again."
         )
-    return test.conclude(replies, painful()), len(trials)
+    return test.conclude(replies, barred()), len(trials)
 
 
 def _verified(session: Session, fitting: Fitting, modality: str) -> list[Reply]:

@@ -16,6 +16,7 @@ from phantommap.session.record import Session
 LEAST_TOUCHES = 20  # per modality; with fewer, even a perfect score proves under 84%
 ROUNDS = (2, 5)  # the least and most by default
 BLANK_SHARE = 0.1
+LEAST_BLANKS = 3
 
 Step = tuple[TrialKind, int | None, str]  # and the actuator, and the modality
 
@@ -126,7 +127,7 @@ def _steps_left(
     for modality in modalities:
         # Shuffled whole, so that the last actuator of a round cannot be found by elimination.
         planned: list[int | None] = [*fitting.active * rounds]
-        planned += [None] * math.ceil(BLANK_SHARE * len(planned))
+        planned += [None] * max(LEAST_BLANKS, math.ceil(BLANK_SHARE * len(planned)))
         order.shuffle(planned)
         for trial in trials:
             if trial.modality == modality and trial.kind != "repeat" and trial.actuator in planned:
