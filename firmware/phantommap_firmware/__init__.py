@@ -1,1 +1,3 @@
 """MicroPython firmware for the Raspberry Pi Pico. Importing this package touches no hardware."""
+
+VERSION = "0.1.0"

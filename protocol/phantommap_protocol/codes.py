@@ -7,7 +7,6 @@ FINGER_COUNT = 5
 FULL_LEVEL = 1000
 ALL_ACTUATORS = 0xFFFF
 MAX_SITES = 3  # per modality, in one stimulus
-MAX_MASKS = 256  # per wearer and placement
 MAX_SOCKET_ACTUATORS = 32
 MAX_WEARER_BYTES = 24
 SIMULATED_ID = b"\xff" * 8
@@ -27,7 +26,7 @@ class Mode:
 
 
 class Cause:
-    """Why the board is idle. Up to `HOST`, a later cause replaces it; after that the first stays."""
+    """Why the board is idle. The first cause stays, unless it is `HOST` or one before that."""
 
     NONE = 0
     """It is not idle."""

@@ -58,7 +58,7 @@ file, and `buttons` one each for arm and strength. `untrimmed` counts servos. `t
 in supply current during the last `TEST`. The counters wrap at 2²⁴."""
 
 LIVE = Message(5, "live", reply="forces_mn:5H readings_mn:5H levels:*")
-"""Forces after and before zeroing; a reading of 65535 is a short circuit. On a socket, `levels`
+"""Forces after and before zeroing; 65535 is a shorted or noisy sensor. On a socket, `levels`
 has two bytes for each actuator's pressure, then two for each one's vibration. On a matrix it has
 the sites that are driven."""
 

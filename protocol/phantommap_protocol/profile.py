@@ -47,14 +47,12 @@ class Profile:
         self.placement = placement
         self.simulated = simulated
         self.caps = [[FULL_LEVEL, FULL_LEVEL] for _ in fingers]  # the board lowers them
+        self._ranges = {(comfort[0], comfort[1]): (comfort[2], comfort[3]) for comfort in comforts}
 
     def level_range(self, modality: int, actuator: int, default_level: int) -> "tuple[int, int]":
         """The faintest and the strongest level at which feedback drives an actuator."""
-        faintest, strongest = default_level // 2, default_level
-        for wanted in (ALL_ACTUATORS, actuator):
-            for comfort in self.comforts:
-                if comfort[0] == modality and comfort[1] == wanted:
-                    faintest, strongest = comfort[2], comfort[3]
+        general = self._ranges.get((modality, ALL_ACTUATORS), (default_level // 2, default_level))
+        faintest, strongest = self._ranges.get((modality, actuator), general)
         strongest = min(strongest, self.caps[actuator][modality])
         return min(faintest, strongest), strongest
 
@@ -82,24 +80,36 @@ def decode_profile(record: bytes) -> Profile:
     end = wearer_size + count * ACTUATOR.size
     if not 0 < count <= MAX_SOCKET_ACTUATORS or len(rest) < end or simulated > 1:
         raise ValueError("bad header")
-    wearer = decode_wearer(rest[:wearer_size])
-    profile = Profile(wearer, board_hash, [], [], set(), placement, bool(simulated))
-    for actuator, (finger, masked, caps) in enumerate(ACTUATOR.unpack_all(rest[wearer_size:end])):
+    actuators = ACTUATOR.unpack_all(rest[wearer_size:end])
+    for finger, masked, caps in actuators:
         if finger > FINGER_COUNT or masked > 1 or max(caps) > FULL_LEVEL:
             raise ValueError("bad actuator")
-        profile.fingers.append(finger)
-        profile.caps.append(list(caps))
-        if masked:
-            profile.masked.add(actuator)
-    seen = set()
-    for modality, actuator, faintest, strongest, seal in COMFORT.unpack_all(rest[end:]):
-        if (
-            modality >= len(MODALITIES)
-            or count <= actuator < ALL_ACTUATORS
-            or not faintest <= strongest <= FULL_LEVEL
-            or (modality, actuator) in seen
-        ):
+    comforts = [tuple(comfort) for comfort in COMFORT.unpack_all(rest[end:])]
+    if len({comfort[:2] for comfort in comforts}) < len(comforts):
+        raise ValueError("repeated comfort")
+    for modality, actuator, faintest, strongest, _ in comforts:
+        if modality >= len(MODALITIES) or count <= actuator < ALL_ACTUATORS:
+            raise ValueError("no such actuator")
+        if not faintest <= strongest <= FULL_LEVEL:
             raise ValueError("bad comfort")
-        seen.add((modality, actuator))
-        profile.comforts.append((modality, actuator, faintest, strongest, seal))
+    profile = Profile(
+        decode_wearer(rest[:wearer_size]),
+        board_hash,
+        [actuator[0] for actuator in actuators],
+        comforts,
+        {index for index, actuator in enumerate(actuators) if actuator[1]},
+        placement,
+        bool(simulated),
+    )
+    profile.caps = [list(actuator[2]) for actuator in actuators]
     return profile
+
+
+def join_file(record: bytes, previous_record: bytes) -> bytes:
+    """A profile and the one before it share a file, so that they change together or not at all."""
+    return len(record).to_bytes(2, "little") + record + previous_record
+
+
+def split_file(file: bytes) -> "tuple[bytes, bytes]":
+    end = 2 + int.from_bytes(file[:2], "little")
+    return file[2:end], file[end:]

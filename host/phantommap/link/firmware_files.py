@@ -9,7 +9,6 @@ from pathlib import Path
 
 import phantommap_firmware
 import phantommap_protocol
-from phantommap import __version__
 from phantommap.maps.board import Board
 from phantommap_protocol.records import CONFIG_FILE
 
@@ -33,7 +32,6 @@ def config_bytes(board: Board) -> bytes:
     """What the firmware knows of its board. The handshake's `config_crc` is the CRC-32 of this."""
     config = {
         "format": 1,
-        "firmware": __version__,
         "build": build_id(),
         "hash": board.hash,
         "board": board.document,

@@ -85,7 +85,7 @@ def _geometry(array: Document) -> Iterator[str]:
         if count > 1 and array["pitch_mm"][axis] < contact[axis]:
             yield "array.pitch_mm is smaller than contact_mm, so the contacts overlap"
         if (count - 1) * array["pitch_mm"][axis] + contact[axis] > size[axis] + 1e-6:
-            yield "array.shape (rows, columns) at that pitch_mm does not fit size_mm (width, height)"
+            yield "array.shape (rows, columns) at pitch_mm does not fit size_mm (width, height)"
 
 
 def _pins(document: Document) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""The two kinds of array. Both offer `drive`, `release`, `update` and `check`."""

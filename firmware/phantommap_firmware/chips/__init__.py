@@ -1,0 +1,1 @@
+"""One class per chip. Each is given its bus and pins."""

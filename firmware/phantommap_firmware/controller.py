@@ -1,0 +1,283 @@
+"""The main loop, and the board's mode. Everything that moves is started and ended here."""
+
+import binascii
+import os
+from time import sleep_us, ticks_add, ticks_diff, ticks_ms, ticks_us
+
+from phantommap_firmware import storage
+from phantommap_firmware.arrays.socket import Socket
+from phantommap_firmware.feedback import Feedback
+from phantommap_firmware.panel import HOLD_MS
+from phantommap_firmware.profiles import Profiles
+from phantommap_firmware.safety.refusal import Refused
+from phantommap_firmware.safety.seals import Seals
+from phantommap_firmware.sensors.source import ForceSource
+from phantommap_firmware.sensors.stream import ForceStream
+from phantommap_protocol.codes import SIMULATED_ID, Cause, Mode, ProfileState, Refusal
+from phantommap_protocol.records import KEY_FILE, PROFILE_FILE, TRIM_FILE
+from phantommap_protocol.viper import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from phantommap_firmware.arrays.matrix import Matrix
+    from phantommap_firmware.panel import Panel
+    from phantommap_firmware.port import Port
+    from phantommap_firmware.sensors.supply import Supply
+    from phantommap_firmware.wiring import System
+
+_IDLE_PERIOD_US = const(20_000)
+_CHORES_MS = const(20)
+_LONGEST_GAP_MS = const(500)  # no watchdog allows more, so a longer one is the clock's own jump
+_FLASH_WATCHDOG_MS = const(8000)  # erasing a sector can take 400 ms
+_REBOOT_DELAY_MS = const(60)  # for the reply to leave
+_KEY_SIZE = const(16)
+
+
+class Controller:
+    """Every timer counts down by the time since the last tick, so the clock's wrap is harmless."""
+
+    def __init__(
+        self,
+        config: "dict[str, Any]",
+        array: "Socket | Matrix",
+        sensors: ForceSource,
+        supply: "Supply",
+        panel: "Panel",
+        system: "System",
+    ) -> None:
+        board = config["board"]
+        self.array = array
+        self.socket = socket = array if isinstance(array, Socket) else None
+        self.sensors = sensors
+        self.supply = supply
+        self.panel = panel
+        self.system = system
+        self.stream = ForceStream(board["feedback"]["stale_ms"] if socket else 0)
+        self.feedback = Feedback(board, socket.levels) if socket else None
+        self._watchdog_ms = board["limits"]["watchdog_ms"]
+
+        self.board_hash = binascii.unhexlify(config["hash"])
+        key = storage.read(KEY_FILE)
+        if len(key) != _KEY_SIZE:
+            key = os.urandom(_KEY_SIZE)
+            storage.write(KEY_FILE, key)
+        self.seals = Seals(key, system.unique_id, self.board_hash)
+        self.profiles = Profiles(
+            self.board_hash,
+            socket.count if socket else 0,
+            system.unique_id == SIMULATED_ID,
+            board["limits"]["default_level"],
+            self.seals,
+        )
+        self.load_records()
+
+        self.mode = Mode.IDLE
+        self.cause = system.boot_cause
+        self.detail = 0
+        if self.profiles.state > ProfileState.MISSING:
+            self.halt(Cause.PROFILE)
+        self.left_ms = 0  # of the stimulus, the jog or the test
+        self.lasted_ms = 0
+        self.test_ma = 0
+        self._idle_ma = 0
+        self._reboot_ms = 0
+        self._maintenance = False
+        self._chores_ms = 0
+        self._tick_ms = ticks_ms()
+        self._tick_us = ticks_us()
+
+    def step(self, port: "Port") -> None:
+        """Serve the port until a tick is due, or run that tick."""
+        busy = self.mode == Mode.FEEDBACK or not self.array.released
+        period_us = self.array.period_us if busy else _IDLE_PERIOD_US
+        wait_us = period_us - ticks_diff(ticks_us(), self._tick_us)
+        if 1000 <= wait_us <= period_us:
+            port.serve(wait_us // 1000)
+            self._watch_button()
+            return
+        if 0 < wait_us < 1000:
+            sleep_us(wait_us)
+        on_time = -1000 < wait_us < 1000
+        self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
+        port.serve(0)
+        self._watch_button()
+        self.tick()
+        self._watch_button()
+
+    def tick(self) -> None:
+        now_ms = ticks_ms()
+        elapsed_ms = ticks_diff(now_ms, self._tick_ms)
+        self._tick_ms = now_ms
+        if not 0 <= elapsed_ms <= _LONGEST_GAP_MS:
+            elapsed_ms = _LONGEST_GAP_MS
+        array = self.array
+        if self.mode == Mode.FEEDBACK:
+            self._feed_back(elapsed_ms)
+        else:
+            self._count_down(elapsed_ms)
+        array.update(elapsed_ms)
+        if self.mode and self.supply.is_sagging():
+            self.halt(Cause.BATTERY)
+        self._chores_ms += elapsed_ms
+        if self._chores_ms >= _CHORES_MS:
+            self._do_chores(self._chores_ms)
+            self._chores_ms = 0
+        if array.fault:
+            self._report_fault()
+        self.system.feed_watchdog()
+
+    def _watch_button(self) -> None:
+        if self.mode and not self.panel.arm.is_up() and not self.panel.arm.excused:
+            self.halt(Cause.BUTTON)
+
+    def _feed_back(self, elapsed_ms: int) -> None:
+        source = self.stream if self.stream.fresh_ms else self.sensors
+        if self.feedback and source.sample(elapsed_ms):
+            self.feedback.update(source.readings_mn, source is self.sensors, elapsed_ms)
+        else:
+            self.halt(Cause.FORCES)
+
+    def _count_down(self, elapsed_ms: int) -> None:
+        if self.stream.fresh_ms:
+            self.stream.sample(elapsed_ms)
+        if self.left_ms:
+            if self.mode == Mode.BENCH:
+                self.test_ma = max(self.test_ma, self.supply.current_ma() - self._idle_ma)
+            self.left_ms -= elapsed_ms
+            self.lasted_ms += elapsed_ms
+            if self.left_ms <= 0:
+                self.release()
+
+    def _do_chores(self, elapsed_ms: int) -> None:
+        """What can wait 20 ms."""
+        array, panel, feedback = self.array, self.panel, self.feedback
+        if self.mode == Mode.FEEDBACK or array.failed_chips or not array.released:
+            array.check(False)
+        panel.arm.update(elapsed_ms)
+        if self.mode == Mode.IDLE and panel.arm.held_ms:
+            fresh = self.sensors.sample(elapsed_ms)
+            if panel.arm.held_ms >= HOLD_MS:
+                self._arm(fresh)
+        panel.strength.update(elapsed_ms)
+        if feedback and panel.strength.held_ms:
+            panel.strength.spend()
+            feedback.step_strength()
+        panel.show(self.mode, self.cause, bool(feedback and feedback.failed_sensors()), elapsed_ms)
+        if self.profiles.unsaved and array.released:
+            try:
+                self.store(PROFILE_FILE, self.profiles.file)
+            except Refused:
+                self.profiles.unsaved = False  # it holds until the next boot
+                self.halt(Cause.PROFILE)
+        if self._reboot_ms:
+            self._reboot_ms = max(1, self._reboot_ms - elapsed_ms)
+            if self._reboot_ms == 1 and array.released:
+                self.system.reboot(self._maintenance)
+
+    def _arm(self, forces_are_fresh: bool) -> None:
+        self.panel.arm.spend()
+        self.cause, self.detail = Cause.NONE, 0
+        profile = self.profiles.current if self.profiles.state == ProfileState.VALID else None
+        if not self._is_healthy():
+            return
+        if self.feedback is None or profile is None or self.array.untrimmed:
+            self.halt(Cause.PROFILE)
+        elif not (forces_are_fresh or self.stream.fresh_ms):
+            self.halt(Cause.FORCES)
+        else:
+            self.feedback.start(profile, self.sensors.readings_mn)
+            self.panel.arm.excused = True
+            self.mode = Mode.FEEDBACK
+
+    def _is_healthy(self) -> bool:
+        """Whether anything may start. If not, this halts with the reason."""
+        self.array.check(True)
+        if not self.array.failed_chips:
+            self.array.fault = Cause.NONE  # it is over, and nothing was being driven
+        if self.array.fault:
+            self._report_fault()
+        elif not self.supply.can_start():
+            self.halt(Cause.BATTERY)
+        elif self._reboot_ms:
+            self.halt(Cause.HOST)
+        return self.cause == Cause.NONE
+
+    def _report_fault(self) -> None:
+        array = self.array
+        if self.mode or self.cause <= Cause.HOST:
+            self.halt(array.fault, array.fault_address)
+        array.fault = Cause.NONE
+
+    def release(self) -> None:
+        self.left_ms = 0
+        self.array.release()
+
+    def halt(self, cause: int, detail: int = 0) -> None:
+        """The one way to stop everything. Only the wearer's hold or a new session undoes it."""
+        self.release()
+        if self.mode or cause == Cause.STOP:
+            self.panel.arm.spend()
+        self.mode = Mode.IDLE
+        self.panel.arm.excused = False
+        if self.cause <= Cause.HOST:
+            self.cause, self.detail = cause, detail
+
+    def begin(self, mode: int) -> None:
+        """Open a session or the bench."""
+        self.halt(Cause.HOST)
+        self.cause, self.detail = Cause.NONE, 0
+        if not self._is_healthy():
+            raise Refused(Refusal.FAULT, self.cause)
+        self.mode = mode
+
+    def end_session(self) -> None:
+        if self.mode in (Mode.SESSION, Mode.BENCH):
+            self.halt(Cause.HOST)
+
+    def require(self, mode: int) -> None:
+        if self.mode != mode:
+            raise Refused(Refusal.MODE, self.cause)
+
+    def start_output(self, duration_ms: int) -> None:
+        """Set the deadline. Call this before anything is driven for a host."""
+        if self.array.released:
+            self.array.check(True)  # a stimulus that a browned-out chip swallowed would mislead
+        if self.array.fault:
+            self._report_fault()
+            raise Refused(Refusal.MODE, self.cause)
+        self._idle_ma = self.supply.current_ma()
+        self.test_ma = 0
+        # The next tick also counts the time before now.
+        self.lasted_ms = -max(0, min(ticks_diff(ticks_ms(), self._tick_ms), _CHORES_MS))
+        self.left_ms = duration_ms - self.lasted_ms
+
+    def store(self, path: str, make: "Callable[[], bytes]") -> None:
+        """Write a file, and take up what is in it. Refused as busy until all is released.
+
+        A flash write stops the processor, so no deadline could be kept during it.
+        """
+        if self.mode == Mode.FEEDBACK:
+            self.halt(Cause.HOST)
+        self.release()
+        if not self.array.released:
+            raise Refused(Refusal.BUSY)
+        self.system.set_watchdog(_FLASH_WATCHDOG_MS)
+        try:
+            storage.write(path, make())
+            self.load_records()
+        except OSError:
+            raise Refused(Refusal.STORAGE)  # noqa: B904 (MicroPython would print a warning)
+        finally:
+            self.system.set_watchdog(self._watchdog_ms)
+
+    def load_records(self) -> None:
+        self.seals.set_trim(storage.read(TRIM_FILE))
+        self.profiles.load(storage.read(PROFILE_FILE))
+
+    def reboot(self, maintenance: bool) -> None:
+        self.halt(Cause.HOST)
+        self._maintenance = maintenance
+        self._reboot_ms = _REBOOT_DELAY_MS

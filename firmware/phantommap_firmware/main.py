@@ -1,0 +1,47 @@
+"""Puts the parts together and runs them."""
+
+import gc
+import select
+import sys
+
+import micropython
+
+from phantommap_firmware import boot, wiring
+from phantommap_firmware.commands import Commands
+from phantommap_firmware.controller import Controller
+from phantommap_firmware.port import Port
+from phantommap_firmware.requests import Requests
+
+
+def build(system: wiring.System) -> "tuple[Controller, Port]":
+    config, array = boot.release()
+    board = config["board"]
+    sensors, supply, panel = wiring.sensors(board), wiring.supply(board), wiring.panel(board)
+    controller = Controller(config, array, sensors, supply, panel, system)
+    readable, writable = select.poll(), select.poll()
+    readable.register(sys.stdin, select.POLLIN)
+    writable.register(sys.stdout, select.POLLOUT)
+    requests = Requests(Commands(config, controller), controller)
+    return controller, Port(sys.stdin.buffer, sys.stdout.buffer, readable, writable, requests)
+
+
+def run() -> None:
+    """Returns, to the REPL, only for maintenance."""
+    config, _ = boot.release()
+    system = wiring.System(config["board"])
+    if system.in_maintenance:
+        return
+    micropython.kbd_intr(-1)  # or any 0x03 in a frame would end the program
+    try:
+        controller, port = build(system)
+    except Exception:
+        micropython.kbd_intr(3)
+        raise
+    gc.collect()
+    system.set_watchdog(config["board"]["limits"]["watchdog_ms"])
+    try:
+        while True:
+            controller.step(port)
+    except Exception:
+        # At the REPL the outputs would stay as they are, and frames would run as code.
+        system.crash()

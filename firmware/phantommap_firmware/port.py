@@ -1,0 +1,61 @@
+"""The USB serial port, used so that it can never block."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from select import poll
+    from typing import Any
+
+    from phantommap_firmware.requests import Requests
+
+# Per call, so that neither a flood nor a long reply holds up the tick.
+_MOST_READ = 48
+_MOST_WRITTEN = 16
+
+
+class Port:
+    """Moves single bytes: a poll promises no more, and asking for more can stall half a second."""
+
+    def __init__(
+        self, reader: "Any", writer: "Any", readable: "poll", writable: "poll", requests: "Requests"
+    ) -> None:
+        self._read = reader.readinto
+        self._write = writer.write
+        self._readable = readable.ipoll
+        self._writable = writable.ipoll
+        self._requests = requests
+        self._push = requests.decoder.push
+        self._byte = bytearray(1)
+        self._reply = b""
+        self._sent = 0
+
+    def serve(self, wait_ms: int) -> None:
+        """Send and receive what can be. If there is neither, wait this long for a byte."""
+        if self._sent < len(self._reply) and self._send():
+            wait_ms = 0
+        readable, read, push, byte = self._readable, self._read, self._push, self._byte
+        for _ in range(_MOST_READ):
+            for _ in readable(wait_ms):
+                break
+            else:
+                return
+            wait_ms = 0
+            read(byte)
+            if push(byte[0]):
+                reply = self._requests.answer()
+                if reply:
+                    # The host has given up on any earlier one. This frame's first zero ends it.
+                    self._reply = reply
+                    self._sent = 0
+
+    def _send(self) -> bool:
+        """False if the host is not reading."""
+        writable, write, reply, byte = self._writable, self._write, self._reply, self._byte
+        for index in range(self._sent, min(len(reply), self._sent + _MOST_WRITTEN)):
+            for _ in writable(0):
+                break
+            else:
+                return False
+            byte[0] = reply[index]
+            write(byte)
+            self._sent = index + 1
+        return True

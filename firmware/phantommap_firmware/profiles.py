@@ -1,0 +1,103 @@
+"""The stored profile, the one before it, and the rules for changing them."""
+
+from phantommap_firmware.safety.refusal import Refused
+from phantommap_protocol.codes import MODALITIES, ProfileState, Refusal
+from phantommap_protocol.profile import decode_profile, join_file, split_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from phantommap_firmware.safety.seals import Seals
+    from phantommap_protocol.profile import Profile
+
+
+class Profiles:
+    def __init__(
+        self, board_hash: bytes, count: int, simulated: bool, default_level: int, seals: "Seals"
+    ) -> None:
+        self._board_hash = board_hash
+        self._count = count
+        self._simulated = simulated
+        self._default_level = default_level
+        self._seals = seals
+        self.load(b"")
+
+    def load(self, file: bytes) -> None:
+        self.record, self.previous_record = split_file(file)
+        self.current, self.state = self._judge(self.record)
+        if not file:
+            self.state = ProfileState.MISSING
+        self.unsaved = False
+
+    def file(self) -> bytes:
+        return join_file(
+            self.current.encode() if self.current else self.record, self.previous_record
+        )
+
+    def of(self, wearer: str) -> "Profile | None":
+        """The profile, if it is this wearer's and for this array. Its comfort may be void."""
+        if self.current and self.current.wearer == wearer and self._fits(self.current):
+            return self.current
+        return None
+
+    def file_with(self, record: bytes, replace_wearer: bool) -> bytes:
+        """The file that has this new profile in it."""
+        new, old = self._usable(record), self.current
+        if old and old.wearer != new.wearer and not replace_wearer:
+            raise Refused(Refusal.OTHER_WEARER)
+        old = self.of(new.wearer)
+        if old is None:
+            return join_file(record, b"")
+        if old.placement == new.placement:
+            new.masked |= old.masked
+        if new.encode() == old.encode():
+            return self.file()  # uploading twice must not cost the way back
+        return join_file(new.encode(), old.encode())
+
+    def file_rolled_back(self) -> bytes:
+        if not self.previous_record:
+            raise Refused(Refusal.PROFILE, ProfileState.MISSING)
+        previous = self._usable(self.previous_record)
+        current = self.of(previous.wearer)
+        if current is None:
+            raise Refused(Refusal.PROFILE, self.state)  # its masks and limits are unknown
+        previous.masked |= current.masked
+        for actuator, caps in enumerate(previous.caps):
+            for modality in range(len(MODALITIES)):
+                _, strongest = current.level_range(modality, actuator, self._default_level)
+                caps[modality] = min(caps[modality], strongest)
+        return join_file(previous.encode(), current.encode())
+
+    def mask(self, wearer: str, actuator: int) -> None:
+        profile = self.of(wearer)
+        if profile and actuator not in profile.masked:
+            profile.masked.add(actuator)
+            self.unsaved = True
+
+    def cap(self, wearer: str, modality: int, actuator: int, level: int) -> None:
+        profile = self.of(wearer)
+        if profile and level < profile.level_range(modality, actuator, self._default_level)[1]:
+            profile.caps[actuator][modality] = level
+            self.unsaved = True
+
+    def _usable(self, record: bytes) -> "Profile":
+        profile, state = self._judge(record)
+        if profile is None or state != ProfileState.VALID:
+            raise Refused(Refusal.PROFILE, state)
+        return profile
+
+    def _fits(self, profile: "Profile") -> bool:
+        return profile.board_hash == self._board_hash and len(profile.fingers) == self._count
+
+    def _judge(self, record: bytes) -> "tuple[Profile | None, int]":
+        try:
+            profile = decode_profile(record)
+        except ValueError:
+            return None, ProfileState.CORRUPT
+        if not self._fits(profile):
+            return profile, ProfileState.OTHER_BOARD
+        if profile.simulated and not self._simulated:
+            return profile, ProfileState.SIMULATED
+        for modality, actuator, _, strongest, seal in profile.comforts:
+            if seal != self._seals.seal(profile.wearer, modality, actuator, strongest):
+                return profile, ProfileState.OTHER_COMFORT
+        return profile, ProfileState.VALID

@@ -1,0 +1,1 @@
+"""What may be done to a wearer, whatever the host asks for."""

@@ -1,0 +1,1 @@
+"""Finger forces, in millinewtons from the thumb, and the supply."""

@@ -1,0 +1,87 @@
+"""Five force-sensing resistors behind a 4067 multiplexer."""
+
+from array import array
+from time import sleep_us
+
+from phantommap_firmware.sensors.source import FAILED, LARGEST_MN, ForceSource
+from phantommap_protocol.viper import const, micropython, ptr16, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from machine import ADC, Pin
+
+_SHORTED = const(4000)  # of 4096; no fingertip brings an FSR this low
+# A grip never swings this far and back between samples. Noise does, and scores each time.
+_SWING = const(150)
+_SWING_SCORE = const(32)
+_NOISY_SCORE = const(128)
+
+_LAST = const(0)
+_CHANGE = const(1)
+_SCORE = const(2)
+_ROW = const(3)
+
+
+class FsrBank(ForceSource):
+    def __init__(self, wiring: "dict[str, Any]", adc: "ADC", selects: "list[Pin]") -> None:
+        super().__init__()
+        self._read = adc.read_u16
+        self._connect = selects[0]  # low picks the grounded input beside a finger's
+        self._settle_us = wiring["settle_us"]
+        self._mn_at_half_scale = wiring["ohms_at_1_n"] * 1000 // wiring["divider_ohms"]
+        self._history = array("i", [0] * (_ROW * len(self.readings_mn)))
+        # After each finger, the select lines that change on the way to the next, and their values.
+        channels = wiring["channels"]
+        self._moves = []
+        for finger, here in enumerate(channels):
+            there = channels[(finger + 1) % len(channels)]
+            lines = [line for line in (1, 2, 3) if (here ^ there) >> line & 1]
+            self._moves.append([(selects[line], there >> line & 1) for line in lines])
+        for line in (3, 2, 1, 0):
+            selects[line](channels[0] >> line & 1)
+        sleep_us(self._settle_us)
+
+    def sample(self, elapsed_ms: int) -> bool:
+        """The thumb has settled since the last call, and is selected again at the end."""
+        readings, read, connect = self.readings_mn, self._read, self._connect
+        for finger in range(5):
+            if finger:
+                sleep_us(self._settle_us)
+            readings[finger] = read()
+            # By way of ground, so that a slow or broken sensor reads low, not as its neighbour.
+            connect(0)
+            for pin, value in self._moves[finger]:
+                pin(value)
+            connect(1)
+        self._convert()
+        return True
+
+    @micropython.viper
+    def _convert(self) -> int:
+        """From ADC values to forces, in place. An FSR's conductance follows the force."""
+        readings = ptr16(self.readings_mn)
+        history = ptr32(self._history)
+        scale = int(self._mn_at_half_scale)
+        largest = int(LARGEST_MN)
+        for finger in range(5):
+            row = finger * _ROW
+            raw = readings[finger] >> 4
+            change = raw - history[row + _LAST]
+            before = history[row + _CHANGE]
+            score = history[row + _SCORE]
+            if (change > _SWING and before < -_SWING) or (change < -_SWING and before > _SWING):
+                if score < 2 * _NOISY_SCORE:
+                    score += _SWING_SCORE
+            elif score:
+                score -= 1
+            history[row + _LAST] = raw
+            history[row + _CHANGE] = change
+            history[row + _SCORE] = score
+            if raw >= _SHORTED or score >= _NOISY_SCORE:
+                readings[finger] = int(FAILED)
+            else:
+                force = scale * raw // (4096 - raw)
+                readings[finger] = force if force < largest else largest
+        return 0

@@ -1,0 +1,87 @@
+"""The touch sensors of a PSYONIC Ability Hand, over its byte-stuffed UART."""
+
+from phantommap_firmware.sensors.source import LARGEST_MN, ForceSource
+from phantommap_protocol.viper import const, micropython, ptr8, ptr16
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from machine import UART
+
+BAUD_RATE = 460_800
+# The only frame ever sent. Any header but a read-only one takes the hand from its wearer.
+_POLL = b"\x7e\x50\xa0\x10\x7e"
+_HEADER = const(0xA0)
+_FLAG = const(0x7E)
+_ESCAPE = const(0x7D)
+_REPLY_SIZE = const(72)
+_TOUCH = const(25)  # where the touch values start: nine bytes a finger, from index to thumb
+_CHUNK = const(256)
+
+
+class AbilityHand(ForceSource):
+    def __init__(self, uart: "UART", mn_per_count: int, stale_ms: int) -> None:
+        super().__init__()
+        self._uart = uart
+        self._mn_per_count = mn_per_count
+        self._stale_ms = stale_ms
+        self._fresh_ms = 0
+        self._received = bytearray(_CHUNK)
+        self._reply = bytearray(_REPLY_SIZE)
+        self._size = 0
+        self._escape = 0
+
+    def sample(self, elapsed_ms: int) -> bool:
+        """Take the answer to the last poll, and send the next."""
+        self._fresh_ms = max(0, self._fresh_ms - elapsed_ms)
+        waiting = min(self._uart.any(), _CHUNK)
+        if waiting and self._unstuff(self._uart.readinto(self._received, waiting) or 0):
+            self._fresh_ms = self._stale_ms
+        self._uart.write(_POLL)
+        return self._fresh_ms > 0
+
+    @micropython.viper
+    def _unstuff(self, count: int) -> bool:
+        """True if the bytes completed a good reply."""
+        received = ptr8(self._received)
+        reply = ptr8(self._reply)
+        size = int(self._size)
+        escape = int(self._escape)
+        found = False
+        for index in range(count):
+            byte = received[index]
+            if byte == _FLAG:
+                if size == _REPLY_SIZE and self._unpack():
+                    found = True
+                size = 0
+                escape = 0
+            elif byte == _ESCAPE:
+                escape = 0x20
+            elif size < _REPLY_SIZE:
+                reply[size] = byte ^ escape
+                size += 1
+                escape = 0
+            else:
+                size = _REPLY_SIZE + 1
+        self._size = size
+        self._escape = escape
+        return found
+
+    @micropython.viper
+    def _unpack(self) -> bool:
+        reply = ptr8(self._reply)
+        total = 0
+        for index in range(_REPLY_SIZE):
+            total += reply[index]
+        if total & 0xFF or reply[0] != _HEADER:
+            return False
+        readings = ptr16(self.readings_mn)
+        largest = int(LARGEST_MN)
+        for digit in range(5):
+            total = 0
+            for pair in range(3):
+                at = _TOUCH + 9 * digit + 3 * pair
+                total += reply[at] | (reply[at + 1] & 15) << 8
+                total += reply[at + 1] >> 4 | reply[at + 2] << 4
+            total *= int(self._mn_per_count)
+            readings[digit + 1 if digit < 4 else 0] = total if total < largest else largest
+        return True

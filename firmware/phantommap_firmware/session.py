@@ -1,0 +1,166 @@
+"""The requests of a session with a wearer, and the checks that every stimulus passes."""
+
+from phantommap_firmware.safety.cells import Cells
+from phantommap_firmware.safety.comfort import Comfort
+from phantommap_firmware.safety.refusal import Refused
+from phantommap_protocol.codes import (
+    ALL_ACTUATORS,
+    FULL_LEVEL,
+    MAX_SITES,
+    MODALITIES,
+    PRESSURE,
+    Mode,
+    Refusal,
+)
+from phantommap_protocol.messages import MIN_STEP_MS, SITE
+from phantommap_protocol.profile import decode_wearer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from phantommap_firmware.controller import Controller
+
+
+class SessionCommands:
+    """A public method that is named after a message handles it."""
+
+    def __init__(self, board: "dict[str, Any]", controller: "Controller") -> None:
+        self._controller = controller
+        self._limits = board["limits"]
+        self._modalities = [MODALITIES.index(name) for name in board["array"]["modalities"]]
+        self._wearer = ""
+        self._placement = 0
+        self._masks = Cells()
+        self._forget_comfort()
+
+    def _forget_comfort(self) -> None:
+        self._comfort = Comfort(self._limits["default_level"], self._limits["comfort_step"])
+        self._step: tuple[int, int, int] | None = None  # the one that may be confirmed
+
+    def begin_session(self, placement: int, name: bytes) -> None:
+        wearer = decode_wearer(name)
+        self._controller.begin(Mode.SESSION)
+        self._forget_comfort()
+        if (wearer, placement) != (self._wearer, self._placement):
+            self._wearer, self._placement, self._masks = wearer, placement, Cells()
+        profile = self._controller.profiles.of(wearer)
+        if profile and profile.placement == placement:
+            for actuator in profile.masked:
+                row, col = divmod(actuator, self._controller.array.cols)
+                self._masks.add(row, col, 1, 1)
+
+    def stimulate(self, duration_ms: int, packed: bytes) -> None:
+        if not packed:
+            self._controller.require(Mode.SESSION)
+            self._controller.release()
+            return
+        sites = self._check_stimulus(duration_ms, packed)
+        for modality, row, col, _, _, level in sites:
+            self._comfort.check_stimulus(modality, self._actuator(row, col), level)
+        self._drive(duration_ms, sites)
+
+    def mask(self, row: int, col: int, height: int, width: int) -> None:
+        controller = self._controller
+        controller.require(Mode.SESSION)
+        controller.release()
+        self._step = None
+        self._check_inside(row, col, height, width)
+        self._masks.add(row, col, height, width)
+        if controller.socket:
+            for line in range(row, row + height):
+                for column in range(col, col + width):
+                    controller.profiles.mask(self._wearer, self._actuator(line, column))
+
+    def comfort_step(self, duration_ms: int, packed: bytes) -> None:
+        ((modality, row, col, _, _, level),) = sites = self._check_stimulus(duration_ms, packed)
+        self._comfort.check_step(modality, self._actuator(row, col), level)
+        if duration_ms < MIN_STEP_MS:
+            raise Refused(Refusal.RANGE)
+        self._drive(duration_ms, sites)
+        self._step = (modality, self._actuator(row, col), level)
+
+    def confirm_step(self) -> None:
+        controller = self._controller
+        controller.require(Mode.SESSION)
+        if self._step is None:
+            raise Refused(Refusal.RANGE)
+        if controller.lasted_ms < MIN_STEP_MS:
+            raise Refused(Refusal.BUSY if controller.left_ms else Refusal.RANGE)
+        self._comfort.confirm(*self._step)
+
+    def set_comfort(self, modality: int, actuator: int, level: int) -> "tuple[bytes]":
+        seal = self._seal(modality, actuator, level)
+        self._comfort.set(modality, actuator, level)
+        controller = self._controller
+        controller.release()  # what is being driven may be above the new level
+        for each in range(controller.socket.count if controller.socket else 0):
+            general = actuator == ALL_ACTUATORS and (modality, each) not in self._comfort.levels
+            if general or each == actuator:
+                controller.profiles.cap(self._wearer, modality, each, level)
+        return (seal,)
+
+    def restore_comfort(self, modality: int, actuator: int, level: int, seal: bytes) -> None:
+        if seal != self._seal(modality, actuator, level):
+            raise Refused(Refusal.COMFORT, self._comfort.ceiling(modality, actuator))
+        self._comfort.levels[modality, actuator] = level
+
+    def _seal(self, modality: int, actuator: int, level: int) -> bytes:
+        controller = self._controller
+        controller.require(Mode.SESSION)
+        count = controller.socket.count if controller.socket else 0
+        if modality not in self._modalities or count <= actuator < ALL_ACTUATORS:
+            raise Refused(Refusal.RANGE)
+        return controller.seals.seal(self._wearer, modality, actuator, level)
+
+    def _actuator(self, row: int, col: int) -> int:
+        """A matrix has one comfort for all its cells."""
+        socket = self._controller.socket
+        return row * socket.cols + col if socket else ALL_ACTUATORS
+
+    def _check_stimulus(self, duration_ms: int, packed: bytes) -> "list[list[int]]":
+        """The sites, if they pass everything but comfort."""
+        self._controller.require(Mode.SESSION)
+        if not 0 < duration_ms <= self._limits["longest_stimulus_ms"]:
+            raise Refused(Refusal.RANGE)
+        sites = SITE.unpack_all(packed)
+        taken, counts = (Cells(), Cells()), [0, 0]
+        for site in sites:
+            self._check_site(site)
+            modality, row, col, height, width, _ = site
+            counts[modality] += 1
+            if counts[modality] > MAX_SITES or taken[modality].touches(row, col, height, width):
+                raise Refused(Refusal.RANGE)
+            taken[modality].add(row, col, height, width)
+            if self._masks.touches(row, col, height, width):
+                raise Refused(Refusal.MASKED)
+        return sites
+
+    def _check_site(self, site: "list[int]") -> None:
+        modality, row, col, height, width, level = site
+        self._check_inside(row, col, height, width)
+        tallest, widest = self._controller.array.largest_site
+        if modality not in self._modalities or level > FULL_LEVEL:
+            raise Refused(Refusal.RANGE)
+        if height > tallest or width > widest:
+            raise Refused(Refusal.RANGE)
+        socket, actuator = self._controller.socket, self._actuator(row, col)
+        if socket and modality == PRESSURE and socket.trims[actuator] is None:
+            raise Refused(Refusal.UNTRIMMED, actuator)
+
+    def _check_inside(self, row: int, col: int, height: int, width: int) -> None:
+        array = self._controller.array
+        if not (row < row + height <= array.rows and col < col + width <= array.cols):
+            raise Refused(Refusal.RANGE)
+
+    def _drive(self, duration_ms: int, sites: "list[list[int]]") -> None:
+        controller = self._controller
+        if controller.socket:
+            for modality, row, col, _, _, _ in sites:
+                actuator = self._actuator(row, col)
+                wait_ms = controller.socket.rest_needed_ms(modality, actuator, duration_ms)
+                if wait_ms:
+                    raise Refused(Refusal.RESTING, wait_ms)
+        self._step = None
+        controller.start_output(duration_ms)
+        controller.array.drive(sites)
