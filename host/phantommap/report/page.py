@@ -31,6 +31,7 @@ from phantommap.session.verify import is_of, last_run, run_trials, verifications
 from phantommap.session.wearer import pain_areas
 
 EARLIER = 2  # each costs an estimate
+ROUGH_PERCENT = 25  # an expected error that is little better than "nothing" everywhere
 WIDE = 1.5  # a map this many times as wide as it is long gets the whole width of the page
 
 
@@ -116,6 +117,7 @@ def _environment() -> Environment:
         DOUBT_SHADES=DOUBT_SHADES,
         FINGERS=FINGERS,
         NAMES=NAMES,
+        ROUGH_PERCENT=ROUGH_PERCENT,
         marks=marks,
         onto=onto,
         today=datetime.now(),

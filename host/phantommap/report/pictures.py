@@ -22,7 +22,7 @@ from phantommap.session.wearer import pain_areas
 Room = tuple[float, float]
 
 # From the least chance, in percent, that a cell's label is wrong. Darker is less sure.
-DOUBT_SHADES = {5: "#e3dff0", 20: "#aaa0d2", 40: "#62509f"}
+DOUBT_SHADES = {5: "#e6e2f2", 20: "#b8afdb", 40: "#7f6fba"}
 PALE = 0.28  # the opacity of a map that is only the background
 
 

@@ -59,6 +59,12 @@ def test_areas_errors_and_missing_fingers(make_session, labels, report):
     assert "SIMULATED" not in "".join(sections.values())
 
 
+def test_only_a_rough_map_is_called_one(make_session, labels, report):
+    session = make_session()
+    assert "rough guess" in report(session, Estimate(labels, expected_error_percent=40))["map"]
+    assert "rough guess" not in report(session, Estimate(labels, expected_error_percent=9))["map"]
+
+
 def test_every_section_of_a_simulated_session_says_so(make_session, labels, report):
     sections = report(make_session(Simulated("map.png")), Estimate(labels))
     assert len(sections) == 7
