@@ -15,7 +15,7 @@ def centres_mm(sites: Sequence[Site] | NDArray[np.integer], grid: Grid) -> NDArr
 
 
 def distances_mm(
-    first: NDArray[np.float64], second: NDArray[np.float64], grid: Grid
+    first: NDArray[np.floating], second: NDArray[np.floating], grid: Grid
 ) -> NDArray[np.float64]:
     """From each of the first centres (rows) to each of the second, the short way round."""
     down, across = (first[:, axis, None] - second[:, axis] for axis in (0, 1))

@@ -44,7 +44,7 @@ class Slips(NamedTuple):
 
 
 def as_set(fingers: Iterable[int]) -> int:
-    return int(np.bitwise_or.reduce(LABEL_SETS[[0, *fingers]]))
+    return sum(1 << finger for finger in set(fingers)) >> 1
 
 
 def answer_table(slips: Slips, site_count: int) -> Floats:

@@ -10,71 +10,76 @@ from phantommap.learn.adaptive.answers import SLOTS, Floats, as_set
 from phantommap.learn.adaptive.evidence import gather
 from phantommap.learn.adaptive.lattice import Lattice
 from phantommap.learn.adaptive.network import Output, trained_network
-from phantommap.learn.adaptive.person import Person, anyone, infer_person
-from phantommap.learn.questions import Estimate, Observation, Probe, Surface
+from phantommap.learn.adaptive.person import Person, infer_person
+from phantommap.learn.questions import Estimate, Observation, Surface
 from phantommap.maps.fingers import LABEL_COUNT, UNKNOWN
 from phantommap.maps.geometry import Grid, Site
 
 USUAL_CELLS = 24 * 24  # of the lattice that the network was mostly trained on
 MOST_CELLS = 96 * 96
+FEWEST_CELLS = 8  # along one side
+LEAST_SIDE = 1.0  # of a lattice cell, in map cells
 CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
 FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
 EARLIER_DOUBT = 0.02
 
 
 class Belief:
-    """Runs the network twice: once to learn about the person, and again knowing that."""
+    """Reads the answers as those of the `assumed` person, and then says who the person is."""
 
     def __init__(
-        self, surface: Surface, observations: Sequence[Observation], prior: Estimate | None
+        self,
+        surface: Surface,
+        observations: Sequence[Observation],
+        prior: Estimate | None,
+        assumed: Person,
     ) -> None:
-        grid = surface.grid
+        grid, self._shape = surface.grid, surface.grid.shape
         usable = [part for each in observations for part in _usable(each, grid)]
-        self._answers = np.array([as_set(each.fingers or ()) for each in usable], np.intp)
-        self._site_counts = np.array([len(each.probe.sites) for each in usable], np.intp)
-        self._first_named = np.array([as_set((each.fingers or ())[:1]) for each in usable], np.intp)
-        self._questions = [each.probe.sites for each in usable]
+        self._questions = [sites for sites, _ in usable]
         self.sites = list(dict.fromkeys(site for sites in self._questions for site in sites))
         self.lattice = _lattice_for(surface, len(self.sites))
         self._earlier = _earlier_map(prior, grid, self.lattice) if prior else None
 
-        cavities = self._look(anyone(len(usable))).cavities
-        self.person = infer_person(self._site_counts, self._answers, cavities)
-        self.output = self._look(self.person)
+        site_counts = np.array([len(sites) for sites in self._questions], np.intp)
+        answers = np.array([as_set(fingers) for _, fingers in usable], np.intp)
+        self._slip_level = assumed.slips.level
+        self._likelihoods = assumed.likelihoods(site_counts, answers)
+        for likelihood, (sites, fingers) in zip(self._likelihoods, usable, strict=True):
+            if len(sites) == 1 < len(fingers):
+                likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
+        self.output = self._look(1, 1)
+        self.person = infer_person(site_counts, answers, self.output.cavities)
 
     def probabilities(self) -> Floats:
         """(6, rows, cols): the mean over the map's four mirror images."""
         down, across = (
-            self.lattice.spread(axis, np.arange(side))
-            for axis, side in enumerate(self.lattice.map_shape)
+            self.lattice.spread(axis, np.arange(side)) for axis, side in enumerate(self._shape)
         )
         total = 0
         for row_step, col_step in (1, 1), (1, -1), (-1, 1), (-1, -1):
             usual = row_step == col_step == 1
-            output = self.output if usual else self._look(self.person, row_step, col_step)
+            output = self.output if usual else self._look(row_step, col_step)
             logits = down @ output.logits[-1][:, 0, ::row_step, ::col_step] @ across.T
             total = total + np.exp(trained_network().log_chances(logits))
         return np.divide(total, 4)
 
-    def _look(self, person: Person, row_step: int = 1, col_step: int = 1) -> Output:
-        likelihoods = person.likelihoods(self._site_counts, self._answers)
-        ordered = np.flatnonzero((self._site_counts == 1) & (self._first_named != self._answers))
-        likelihoods[ordered, self._first_named[ordered]] *= FIRST_NAMED_ODDS
+    def _look(self, row_step: int, col_step: int) -> Output:
         lattice = replace(self.lattice, steps=(row_step, col_step))
         earlier = None if self._earlier is None else self._earlier[:, ::row_step, ::col_step]
-        evidence = gather(lattice, self._questions, likelihoods, person.slips.level, earlier)
+        evidence = gather(lattice, self._questions, self._likelihoods, self._slip_level, earlier)
         return trained_network()(evidence)
 
 
-def _usable(observation: Observation, grid: Grid) -> list[Observation]:
-    """The observation if the network can read it, or what can be said of its sites one by one."""
-    sites, fingers = tuple(dict.fromkeys(observation.probe.sites)), observation.fingers
+def _usable(observation: Observation, grid: Grid) -> list[tuple[Sequence[Site], Sequence[int]]]:
+    """The sites and fingers if the network can read them, or what is plain of single sites."""
+    sites, fingers = observation.probe.sites, observation.fingers
     if fingers is None:
         return []
     inside = [site for site in sites if _on_grid(site, grid)]
     if len(inside) == len(sites) <= SLOTS:
-        return [Observation(Probe(sites), fingers)]
-    return [] if fingers else [Observation(Probe((site,)), ()) for site in inside]
+        return [(sites, fingers)]
+    return [] if fingers else [((site,), ()) for site in inside]
 
 
 def _on_grid(site: Site, grid: Grid) -> bool:
@@ -87,9 +92,12 @@ def _lattice_for(surface: Surface, site_count: int) -> Lattice:
     grid = surface.grid
     mapped_share = 1.0 if surface.mapped is None else float(surface.mapped.mean())
     cells = max(USUAL_CELLS, CELLS_PER_SITE * site_count) / max(mapped_share, 1 / 3)
-    side = math.sqrt(grid.rows * grid.cols / min(cells, MOST_CELLS))
-    rows, cols = (4 * max(round(length / side / 4), 2) for length in grid.shape)
-    return Lattice(rows, cols, grid.shape, grid.wraps)
+    side = max(math.sqrt(grid.rows * grid.cols / min(cells, MOST_CELLS)), LEAST_SIDE)
+    # A narrow strip takes up a part of the lattice, so that the cells stay square.
+    least = round(FEWEST_CELLS * side)
+    shape = max(grid.rows, least), grid.cols if grid.wraps else max(grid.cols, least)
+    rows, cols = (4 * max(round(length / side / 4), 1) for length in shape)
+    return Lattice(rows, cols, shape, grid.wraps)
 
 
 def _earlier_map(prior: Estimate, grid: Grid, lattice: Lattice) -> Floats:
@@ -105,5 +113,5 @@ def _earlier_map(prior: Estimate, grid: Grid, lattice: Lattice) -> Floats:
     if prior.probabilities is None:
         chances = np.eye(LABEL_COUNT)[:, prior.labels[cells]]
     else:
-        chances = prior.probabilities[:, *cells]
+        chances = prior.probabilities[:, cells[0], cells[1]].astype(float)
     return known * ((1 - EARLIER_DOUBT) * chances + EARLIER_DOUBT / LABEL_COUNT)

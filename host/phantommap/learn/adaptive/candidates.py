@@ -43,8 +43,8 @@ class FreeSites:
         grid = self._grid = surface.grid
         mapped = np.ones(grid.shape, bool) if surface.mapped is None else surface.mapped
         touchable = mapped if surface.touchable is None else surface.touchable
-        usual = max(round(SIDE_MM / grid.cell_mm), surface.smallest)
-        for side in range(usual, surface.smallest - 1, -1):
+        usual = round(min(SIDE_MM / grid.cell_mm, min(grid.shape) / 10))
+        for side in range(max(usual, surface.smallest), surface.smallest - 1, -1):
             fits = _window_means(touchable, side, grid.wraps, outside=0) > 1 - 0.5 / side**2
             if fits.any():
                 break
@@ -118,11 +118,10 @@ class FixedSites:
             for axis in (0, 1)
         )
         logits, reach = ((down @ each * across).sum(axis=-1) for each in _node_maps(belief))
-        # A large contact's own answers say more about its majority than the map at its centre does.
-        for site, heard in zip(belief.sites, belief.output.heard.T, strict=True):
-            if site in numbers:
-                logits[:, numbers[site]] += (heard[1:] - heard[0]) / 2
         log_chances = trained_network().log_chances(logits)
+        for site, own in zip(belief.sites, belief.output.site_beliefs[-1].T, strict=True):
+            if site in numbers:
+                log_chances[:, numbers[site]] = own
         chances = np.exp(log_chances).T
         open_ = (asks == 0) | ((1 - chances.max(axis=1) > SETTLED) & (asks < MOST_ASKS))
         open_ &= unsure < MOST_UNSURE

@@ -1,12 +1,12 @@
 """When to spend a question on the person instead of the map: blanks, repeats and screening."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from phantommap.learn.questions import Observation, Probe
 from phantommap.learn.reliability import Reliability
+from phantommap.maps.geometry import Site
 
 BLANK_SHARE = 0.03
 FIRST_BLANK = (3, 15)  # the range of questions in which it falls
@@ -42,17 +42,21 @@ class Checks:
         self,
         observations: Sequence[Observation],
         reliability: Reliability,
-        allowed: Sequence[Probe],
+        allows: Callable[[Sequence[Site]], bool],
     ) -> Probe | None:
-        """One of the allowed earlier questions, if a repeat is due."""
+        """If a repeat is due, an earlier question that got a finger and can be asked again."""
         asked = len(observations)
         done = sum(each.probe.kind == "repeat" for each in observations)
         start = ANSWERS_PER_REPEAT * done
         planned = done < round(self._max_answers / ANSWERS_PER_REPEAT)
         due = planned and asked >= self._moment(2, done, start + 12, start + ANSWERS_PER_REPEAT)
-        if not allowed or not (due or (_suspicious(reliability) and self._spare(3, asked, done))):
+        if not (due or (_suspicious(reliability) and self._spare(3, asked, done))):
             return None
-        return Probe(allowed[self._random(4, asked).integers(len(allowed))].sites, "repeat")
+        felt = [o.probe for o in observations[:-REPEAT_GAP] if o.fingers and o.probe.kind == "map"]
+        allowed = [probe.sites for probe in felt if allows(probe.sites)]
+        if not allowed:
+            return None
+        return Probe(allowed[self._random(4, asked).integers(len(allowed))], "repeat")
 
     def _moment(self, purpose: int, number: int, first: int, end: int) -> int:
         end = min(end, self._max_answers)
@@ -68,7 +72,7 @@ class Checks:
 def screen_due(observations: Sequence[Observation], able_chance: float) -> bool:
     """Everyone is screened once, and again whenever their answers leave the matter open."""
     done = sum(each.probe.kind == "screen" for each in observations)
-    allowed = FIRST_SCREENS + math.floor(len(observations) / ANSWERS_PER_SCREEN)
+    allowed = FIRST_SCREENS + len(observations) // ANSWERS_PER_SCREEN
     return done == 0 or (GIVEN_UP < able_chance < TRUSTED and done < allowed)
 
 

@@ -21,17 +21,17 @@ def best_sites(
     """Adds the best site until there are `count`, then lets each give way to a better one."""
     centres = centres_mm(candidates.boxes, grid)
     answers = table[TOUCHED]
+
+    def gains_beside(others: list[int]) -> Floats:
+        apart = _apart(centres, centres[others], grid).all(axis=1)
+        return _gains(candidates, answers, others) * apart
+
     chosen, best = list(given), 0.0
-    for _ in range(count - len(given)):
-        gains = _gains(candidates, answers, chosen) * _apart(centres, chosen, grid)
-        if chosen and gains.max() <= best:
-            break
+    while len(chosen) < count and (gains := gains_beside(chosen)).max() > best:
         chosen.append(int(gains.argmax()))
         best = gains.max()
     for place in range(len(given), len(chosen) - 1):
-        others = chosen[:place] + chosen[place + 1 :]
-        gains = _gains(candidates, answers, others) * _apart(centres, others, grid)
-        chosen[place] = int(gains.argmax())
+        chosen[place] = int(gains_beside(chosen[:place] + chosen[place + 1 :]).argmax())
     return chosen
 
 
@@ -40,18 +40,19 @@ def screening_pair(candidates: Candidates, grid: Grid) -> list[int]:
     fingers = candidates.chances[:, 1:]
     sure = np.flatnonzero(fingers.max(axis=1) > SCREEN_CERTAINTY)
     certainty, finger = fingers[sure].max(axis=1), fingers[sure].argmax(axis=1)
-    apart = _apart(centres_mm(candidates.boxes[sure], grid), None, grid)
-    both = np.outer(certainty, certainty) * (finger[:, None] != finger) * apart
+    centres = centres_mm(candidates.boxes[sure], grid)
+    both = (
+        np.outer(certainty, certainty)
+        * (finger[:, None] != finger)
+        * _apart(centres, centres, grid)
+    )
     if not (both > SCREEN_CERTAINTY).any():
         return []
     return sure[list(divmod(both.argmax(), len(sure)))].tolist()
 
 
-def _apart(centres: Floats, chosen: list[int] | None, grid: Grid) -> NDArray[np.bool_]:
-    """Whether each centre is far enough from all the chosen ones; with None, from each other."""
-    others = centres if chosen is None else centres[chosen]
-    far = distances_mm(centres, others, grid) >= MIN_SITE_DISTANCE_MM
-    return far if chosen is None else far.all(axis=1)
+def _apart(centres: Floats, others: Floats, grid: Grid) -> NDArray[np.bool_]:
+    return distances_mm(centres, others, grid) >= MIN_SITE_DISTANCE_MM
 
 
 def _gains(candidates: Candidates, answers: Floats, chosen: list[int]) -> Floats:

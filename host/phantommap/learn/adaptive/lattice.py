@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from phantommap.learn.adaptive.answers import Floats
 
+Positions = NDArray[np.floating] | NDArray[np.integer]
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -18,7 +20,7 @@ class Lattice:
     wraps: bool
     steps: tuple[int, int] = (1, 1)  # -1 mirrors the nodes along that axis
 
-    def corners(self, rows: Floats, cols: Floats) -> tuple[NDArray[np.intp], Floats]:
+    def corners(self, rows: Positions, cols: Positions) -> tuple[NDArray[np.intp], Floats]:
         """The four nodes around each position, and their bilinear weights."""
         row_nodes, row_weights = self._between(0, rows)
         col_nodes, col_weights = self._between(1, cols)
@@ -27,7 +29,7 @@ class Lattice:
         weights = row_weights[:, :, None] * col_weights[:, None, :]
         return nodes.reshape(-1, 4), weights.reshape(-1, 4)
 
-    def spread(self, axis: int, positions: Floats) -> Floats:
+    def spread(self, axis: int, positions: Positions) -> Floats:
         """The matrix that interpolates from one axis's nodes to positions on it."""
         nodes, weights = self._between(axis, positions)
         matrix = np.zeros((len(positions), 2 * (self.rows, self.cols)[axis]), np.float32)
@@ -41,7 +43,7 @@ class Lattice:
         nodes, cells = 2 * (self.rows, self.cols)[axis], self.map_shape[axis]
         return cells / nodes if axis and self.wraps else max(cells - 1, 1) / (nodes - 1)
 
-    def _between(self, axis: int, positions: Floats) -> tuple[NDArray[np.intp], Floats]:
+    def _between(self, axis: int, positions: Positions) -> tuple[NDArray[np.intp], Floats]:
         count = 2 * (self.rows, self.cols)[axis]
         along = positions / self._pitch(axis)
         if not (axis and self.wraps):

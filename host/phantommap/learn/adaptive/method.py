@@ -7,11 +7,15 @@ import numpy as np
 
 from phantommap.learn.adaptive.belief import Belief
 from phantommap.learn.adaptive.candidates import FixedSites, FreeSites
-from phantommap.learn.adaptive.checks import REPEAT_GAP, Checks, screen_due, several_sites
+from phantommap.learn.adaptive.checks import Checks, screen_due, several_sites
 from phantommap.learn.adaptive.choice import best_sites, screening_pair
+from phantommap.learn.adaptive.person import ANYONE, Person
 from phantommap.learn.questions import Estimate, Observation, Probe, Surface
 from phantommap.learn.reliability import Reliability, assess
 from phantommap.maps.fingers import NOTHING, UNKNOWN
+from phantommap.maps.geometry import Site
+
+PERSON_EVERY = 5  # answers; judging the person takes a pass of the network of its own
 
 
 class AdaptiveMethod:
@@ -24,9 +28,9 @@ class AdaptiveMethod:
         seed: int = 0,
         prior: Estimate | None = None,
     ) -> None:
-        self._max_sites, self._prior = max_sites, prior
+        self._max_sites = max_sites
         self._checks = Checks(max_answers, seed)
-        self._last: tuple[Surface, list[Observation], Belief] | None = None
+        self._judging, self._mapping = _Latest(prior), _Latest(prior)
         self._sites: tuple[Surface, FreeSites | FixedSites] | None = None
 
     def propose(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
@@ -42,15 +46,11 @@ class AdaptiveMethod:
         if self._checks.blank_due(observations, reliability):
             return Probe((), "blank")
         count = self._site_count(observations, belief, reliability)
-        earlier = [
-            each.probe
-            for each in observations[:-REPEAT_GAP]
-            if each.fingers
-            and each.probe.kind == "map"
-            and 0 < len(each.probe.sites) <= count
-            and all(map(sites.allows, each.probe.sites))
-        ]
-        if repeat := self._checks.repeat(observations, reliability, earlier):
+
+        def allows(again: Sequence[Site]) -> bool:
+            return 0 < len(again) <= count and all(map(sites.allows, again))
+
+        if repeat := self._checks.repeat(observations, reliability, allows):
             return repeat
 
         pair = []
@@ -77,10 +77,10 @@ class AdaptiveMethod:
         )
 
     def _belief(self, surface: Surface, observations: Sequence[Observation]) -> Belief:
-        heard = list(observations)
-        if self._last is None or self._last[0] is not surface or self._last[1] != heard:
-            self._last = surface, heard, Belief(surface, heard, self._prior)
-        return self._last[2]
+        # The person is judged afresh, with nothing assumed, so that no first impression sticks.
+        judged = observations[: len(observations) // PERSON_EVERY * PERSON_EVERY]
+        person = self._judging.belief(surface, judged, ANYONE).person if judged else ANYONE
+        return self._mapping.belief(surface, observations, person)
 
     def _site_count(
         self, observations: Sequence[Observation], belief: Belief, reliability: Reliability
@@ -99,3 +99,19 @@ class AdaptiveMethod:
             "slip_percent": round(100 * (slips.miss + slips.confuse), 1),
             "several_sites": trusted if tried else None,
         }
+
+
+class _Latest:
+    """Keeps a belief for as long as it is asked about the same answers."""
+
+    def __init__(self, prior: Estimate | None) -> None:
+        self._prior = prior
+        self._kept: tuple[tuple[object, ...], Belief] | None = None
+
+    def belief(
+        self, surface: Surface, observations: Sequence[Observation], assumed: Person
+    ) -> Belief:
+        key = (surface, *observations)
+        if self._kept is None or self._kept[0] != key:
+            self._kept = key, Belief(surface, observations, self._prior, assumed)
+        return self._kept[1]

@@ -21,6 +21,7 @@ Array = Any  # numpy's or torch's
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
 WIDTHS = (16, 32, 48)  # channels at each level, finest first
 SITE_WIDTHS = (24, 8)
+NODE_WIDTH = 3  # a logit, and two more numbers for the sites nearby
 # The levels that each round visits. A level followed by * gets a convolution, and the coarsest
 # also hears from the whole map.
 ROUNDS = ("0 1* 2* 2* 1* 0", "0* 1* 2* 2* 1* 0*", "0 1* 2* 1* 0* 0*")
@@ -46,8 +47,8 @@ class Evidence:
 class Output(NamedTuple):
     logits: list[Array]  # each round's (finger, session, node row, node column), against nothing
     reach: Array  # (finger, session, node row, node column, 2): log of the area that errs as one
+    site_beliefs: list[Array]  # each round's (6, site): log chances of the site's majority
     cavities: Array  # (6, question, 3): each site's chances, had the question not been asked
-    heard: Array  # (6, site): log chances by the site's own answers alone
 
 
 class Network:
@@ -71,8 +72,14 @@ class Network:
         padded[:, 1:-1, 1:-1] = maps
         if wraps:
             padded[:, :, [0, -1]] = padded[:, :, [-2, 1]]
-        windows = sliding_window_view(padded, (3, 3, channels), axis=(1, 2, 3))
-        return windows.reshape(-1, 9 * channels) @ kernel
+        # Three products of a row's windows copy a third of what one product of whole windows does.
+        windows = sliding_window_view(padded, (3, channels), axis=(2, 3))
+        windows = windows.reshape(count, (rows + 2) * cols, 3 * channels)
+        top, middle, bottom = kernel.reshape(3, 3 * channels, -1)
+        result = windows[:, : -2 * cols] @ top
+        result += windows[:, cols:-cols] @ middle
+        result += windows[:, 2 * cols :] @ bottom
+        return result
 
     def add_at(self, values: Array, index: Array, length: int) -> Array:
         """Sums along the second of three axes, into the places that `index` gives."""
@@ -95,26 +102,36 @@ class Network:
         known = xp.broadcast_to(earlier[:1], earlier[1:].shape)
         start = self._dense("earlier", xp.concatenate([earlier[1:], known], axis=-1), WIDTHS[0])
         levels = {0: start}
-        earlier_at_sites = self._at_sites(earlier, evidence)
-        beliefs = xp.log(xp.asarray(FIRST_GUESS, dtype=xp.float32))[:, None] + 0 * earlier_at_sites
+        earlier_at_sites = self._at_sites(earlier, evidence)[..., 0]
+        guess = xp.log(xp.asarray(FIRST_GUESS, dtype=xp.float32))[:, None]
+        on_map = around = beliefs = xp.broadcast_to(guess, earlier_at_sites.shape)
         messages = xp.zeros((6, len(evidence.members), SLOTS), dtype=xp.float32)
-        heard = xp.zeros_like(beliefs)
-        logits = []
+        logits, site_beliefs = [], []
         for number, route in enumerate(ROUNDS):
             messages = self._messages(self._cavities(beliefs, messages, evidence), evidence)
-            sums = self.add_at(
-                messages.reshape(6, -1, 1), evidence.members.reshape(-1), beliefs.shape[1] + 1
-            )
-            before, heard = heard, self.log_softmax(sums[:, :-1, 0])
-            features = self._site_features(heard, before, beliefs, earlier_at_sites, evidence)
-            levels[0] = levels[0] + self._onto_lattice(f"{number}.sites", features, evidence)
+            slots = evidence.members.reshape(-1)
+            sums = self.add_at(messages.reshape(6, -1, 1), slots, len(evidence.nodes) + 1)
+            heard = self.log_softmax(sums[:, :-1, 0])
+            features = self._site_features(heard, around, on_map, earlier_at_sites, evidence)
+            sites = self.relu(self._dense(f"{number}.sites.in", features, SITE_WIDTHS[0]))
+            levels[0] = levels[0] + self._onto_lattice(f"{number}.sites", sites, evidence)
             self._walk(str(number), route, levels, evidence.wraps)
-            at_nodes = LOGIT_SCALE * self._dense(f"{number}.logits", levels[0], 4, 0.1) - 2
-            beliefs = self.log_chances(self._at_sites(at_nodes, evidence))
-            logits.append(unfold(at_nodes)[..., 0])
+
+            at_nodes = self._dense(f"{number}.nodes", levels[0], 4 * NODE_WIDTH, 0.1)
+            logits.append(LOGIT_SCALE * unfold(at_nodes[..., ::NODE_WIDTH])[..., 0] - 2)
+            read = self._at_sites(at_nodes, evidence)
+            on_map = self.log_chances(LOGIT_SCALE * read[..., 0] - 2)
+            # What the surroundings say of a site's label. It is not the map's chance there: that
+            # holds the site's own answers already, and a contact is larger than a cell.
+            both = xp.concatenate([read, sites], axis=-1)
+            hidden = self.relu(self._dense(f"{number}.around.in", both, SITE_WIDTHS[0]))
+            change = self._dense(f"{number}.around.out", hidden, 1, 0.1)[..., 0]
+            around = self.log_chances(2 * (read[..., 0] + change) - 2)
+            beliefs = self.log_softmax(around + heard)
+            site_beliefs.append(beliefs)
         hidden = self.relu(self._dense("reach.in", levels[0], WIDTHS[0]))
         reach = unfold(self._dense("reach.out", hidden, 4 * len(REACHES_MM), 0.1))
-        return Output(logits, reach, self._cavities(beliefs, messages, evidence), heard)
+        return Output(logits, reach, site_beliefs, self._cavities(beliefs, messages, evidence))
 
     def _cavities(self, beliefs: Array, messages: Array, evidence: Evidence) -> Array:
         # An empty slot acts as a site that is certain to be nothing.
@@ -131,12 +148,13 @@ class Network:
         return xp.log(chances.swapaxes(0, 1) + TINY)
 
     def _site_features(
-        self, heard: Array, before: Array, beliefs: Array, earlier: Array, evidence: Evidence
+        self, heard: Array, around: Array, on_map: Array, earlier: Array, evidence: Evidence
     ) -> Array:
         xp = self.xp
-        said, believed = xp.exp(heard), xp.exp(beliefs)
-        updated = xp.exp(self.log_softmax(beliefs - before + heard))
+        said, believed = xp.exp(heard), xp.exp(on_map)
+        updated = xp.exp(self.log_softmax(around + heard))
         beside = xp.asarray(np.eye(5, k=1) + np.eye(5, k=-1), dtype=xp.float32)
+        zeros = xp.zeros_like(said[1:])
         features = [
             said[1:],
             said[0],
@@ -148,20 +166,20 @@ class Network:
             2 * (updated - believed)[1:],
             2 * (said * (1 - believed))[1:],
             2 * ((1 - said) * believed)[1:],
-            xp.tanh((beliefs[1:] - xp.log(1.0001 - believed[1:])) / 6),
+            xp.tanh((on_map[1:] - xp.log(1.0001 - believed[1:])) / 6),
             earlier[1:],
             (earlier * updated).sum(axis=0) - (earlier * earlier).sum(axis=0),
             *evidence.traits.T,
         ]
-        return xp.stack([xp.broadcast_to(each, said[1:].shape) for each in features], axis=-1)
+        return xp.stack([each + zeros for each in features], axis=-1)
 
     def _at_sites(self, at_nodes: Array, evidence: Evidence) -> Array:
-        return (at_nodes.reshape(len(at_nodes), -1)[:, evidence.nodes] * evidence.weights).sum(-1)
+        by_node = at_nodes.reshape(len(at_nodes), -1, at_nodes.shape[-1] // 4)
+        return (by_node[:, evidence.nodes] * evidence.weights[..., None]).sum(axis=2)
 
-    def _onto_lattice(self, name: str, features: Array, evidence: Evidence) -> Array:
+    def _onto_lattice(self, name: str, sites: Array, evidence: Evidence) -> Array:
         _, sessions, rows, cols, _ = evidence.earlier.shape
-        hidden = self.relu(self._dense(f"{name}.in", features, SITE_WIDTHS[0]))
-        shares = self._dense(f"{name}.out", hidden, SITE_WIDTHS[1])[:, :, None]
+        shares = self._dense(f"{name}.out", sites, SITE_WIDTHS[1])[:, :, None]
         shares = (shares * evidence.weights[..., None]).reshape(5, -1, SITE_WIDTHS[1])
         sums = self.add_at(shares, evidence.nodes.reshape(-1), 4 * sessions * rows * cols)
         return self._dense(f"{name}.cells", sums.reshape(5, sessions, rows, cols, -1), WIDTHS[0], 3)
@@ -184,11 +202,12 @@ class Network:
         xp, width = self.xp, WIDTHS[level]
         kernel = self.weight(f"{name}.kernel", 9 * width, width, 1.4)
         hidden = self.convolve(maps.reshape(-1, *maps.shape[2:]), kernel, wraps).reshape(maps.shape)
-        shared = self._dense(f"{name}.fingers", maps.mean(axis=0), width, 0.5)
+        shared = self._dense(f"{name}.fingers", maps.sum(axis=0) / 5, width, 0.5)
         if level == len(WIDTHS) - 1:
-            whole = [pool(maps, axis=(2, 3), keepdims=True) for pool in (xp.mean, xp.amax)]
-            whole += [xp.broadcast_to(each.mean(axis=0), each.shape) for each in whole]
-            summary = self.relu(self._dense(f"{name}.whole", xp.concatenate(whole, axis=-1), width))
+            pools = [pool(maps, axis=(2, 3), keepdims=True) for pool in (xp.mean, xp.amax)]
+            own = xp.concatenate(pools, axis=-1)
+            whole = xp.concatenate([own, xp.zeros_like(own) + own.mean(axis=0)], axis=-1)
+            summary = self.relu(self._dense(f"{name}.whole", whole, width))
             shared = shared + self._dense(f"{name}.back", summary, width, 0.3)
         mix = self.weight(f"{name}.mix", width, width, 0.4)
         return (self.relu(hidden + shared).reshape(-1, width) @ mix).reshape(maps.shape)

@@ -53,14 +53,14 @@ class Person:
         return np.einsum("ks,aksf->fa", self.chances, _tables()[site_count])
 
     def likelihoods(self, site_counts: NDArray[np.intp], answers: NDArray[np.intp]) -> Floats:
-        """(question, set of touched fingers)"""
-        return np.einsum("qks,qksf->qf", self.chances_then, _tables()[site_counts, answers])
+        """(question, set of touched fingers). Questions may have been added since."""
+        chances = np.empty((len(answers), *self.chances.shape), np.float32)
+        chances[:] = self.chances
+        chances[: len(self.chances_then)] = self.chances_then
+        return np.einsum("qks,qksf->qf", chances, _tables()[site_counts, answers])
 
 
-def anyone(question_count: int) -> Person:
-    """The person before their answers have been weighed."""
-    chances = np.outer(KIND_PRIOR, STATE_PRIOR)
-    return Person(chances, np.broadcast_to(chances, (question_count, *chances.shape)))
+ANYONE = Person(np.outer(KIND_PRIOR, STATE_PRIOR), np.empty((0, len(KINDS), len(STATE_PRIOR))))
 
 
 def infer_person(

@@ -1,0 +1,1 @@
+"""Made-up maps and sessions for training and testing the adaptive method."""
