@@ -129,10 +129,12 @@ def command(
 
     if manual and (port or place or modality):
         raise PhantomMapError("--manual uses no board. Leave out --port, --place and --modality.")
-    if not manual and (length or spacing):
-        raise PhantomMapError("--length and --spacing describe the printed grid. Add --manual.")
     header = limb.header(path, may_ask=not simulation)
     before = Session(path, header) if is_new(path) else read_session(path)
+    if before.coverages and before.coverages[-1].spacing_mm and not (port or place or modality):
+        manual = True
+    if not manual and (length or spacing):
+        raise PhantomMapError("--length and --spacing describe the printed grid. Add --manual.")
     if seed is None and not before.coverages and not simulation:
         seed = secrets.randbits(31)  # or a returning wearer would meet blanks at the same moments
     settings = settings_with(
@@ -162,15 +164,19 @@ def command(
             if isinstance(examiner.person, Screen):
                 examiner.person.live_map = mapping.estimate
                 examiner.person.several_expected = settings.max_sites > 1
-            mapping.run()
+            finished = mapping.run()
 
     estimate = mapping.estimate()
     summary = summarise(session, settings.method, estimate)
     if as_json:
-        print_json(summary)
-    else:
+        print_json(summary | {"finished": finished})
+    elif finished:
         print_summary(summary, estimate)
-    if estimate.doubt:
+    else:
+        click.echo(f"Stopped after {summary['answers']} answers, all saved in {path}.")
+    if not finished:
+        next_step("run the same command to go on")
+    elif estimate.doubt:
         next_step(f"phantommap report {path} shows the answers")
     else:
         next_step(f"phantommap report {path}; then layout or assign to fit a socket")
@@ -185,6 +191,7 @@ def _hand_out(grid: "ManualGrid", session: "Session", examiner: "Examiner", pape
 
         write_grid(sheet, grid, session.header, paper=paper, pain=examiner.pain)
     examiner.rest(
-        f"Print {sheet} at 100% and check its scale bar. Wrap it round the limb with its corner "
-        "on the landmark, and mark the points on the skin. The wearer should not watch."
+        f"Print {sheet} at 100% and check its scale bar. Punch out the dots, tape the sheet "
+        "round the limb with its corner on the landmark, and press through the holes. The wearer "
+        "should not watch."
     )

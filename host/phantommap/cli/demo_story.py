@@ -45,7 +45,7 @@ class Demo:
         self._say("Everything here is simulated: the boards, the skin and the wearer.")
         paper, paper_percent = self._map(self._paper_session, "demo-paper", "paper")
         estimate, percent = self._map(self._session, "demo", "adaptive")
-        with SimulatedBoard(load_board(SOCKET)) as socket:
+        with SimulatedBoard(load_board(SOCKET), real_time=True) as socket:
             fitting = self._fit(socket, estimate)
             felt = self._wear(socket, fitting)
         session = read_session(self._session)
@@ -70,8 +70,7 @@ class Demo:
         return estimate, percent
 
     def _fit(self, socket: SimulatedBoard, estimate: Estimate) -> Fitting:
-        # The sitting keeps the board's time while it lasts, so the two must not both hold it.
-        with socket.control.real_time(), sitting(self._session, socket.port, self._wearer) as sit:
+        with sitting(self._session, socket.port, self._wearer) as sit:
             session = sit.journal.session
             needs = needs_of(session, estimate.grid)
             fitting = assign_socket(session, estimate, socket.board, needs)

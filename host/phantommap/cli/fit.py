@@ -64,7 +64,7 @@ def command(
     from phantommap.maps.files import check_map_path, write_map
     from phantommap.maps.tables import TABLE_SUFFIXES
     from phantommap.session.from_sheet import sheet_events
-    from phantommap.session.journal import open_journal
+    from phantommap.session.journal import OWNER_ONLY, open_journal
     from phantommap.session.mapping import answered_calibration
     from phantommap.session.record import Session, read_session
 
@@ -96,6 +96,7 @@ def command(
     if estimate.doubt:
         raise PhantomMapError(f"No map is drawn from {source}. {estimate.doubt}")
     if out:
+        out.touch(OWNER_ONLY)
         write_map(out, estimate.labels)
 
     validation = cross_validate(calibration.method, calibration.surface, calibration.observations)

@@ -127,7 +127,7 @@ class Screen:
     def _describe(self, progress: Progress) -> list[str]:
         times_s = self._asked_s[-21:]
         paces_s = [after - before for before, after in itertools.pairwise(times_s)]
-        pace_s = statistics.median(paces_s) if len(paces_s) >= 3 else USUAL_ANSWER_S
+        pace_s = statistics.median([*paces_s, *[USUAL_ANSWER_S] * (6 - len(paces_s))])
         minutes = math.ceil(pace_s * (progress.total - progress.done) / 60)
         bar = ("#" * (BAR_COLUMNS * progress.done // progress.total)).ljust(BAR_COLUMNS, "-")
         lines = [
@@ -143,7 +143,7 @@ class Screen:
         several = "Enter after the last" if self.several_expected else "+ several, then Enter"
         used = self._draw([*self._heading, "", prompt], REPLY_LEGEND.format(several=several))
         if self._map_shown and self.live_map:
-            lines = max(6, self._console.height - used - 1)
+            lines = max(6, self._console.height - used - 2)
             self._console.print(text_map(self.live_map(), lines), end="")
 
     def _draw(self, lines: list[str], legend: str) -> int:

@@ -7,6 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
+
 from phantommap.cli.common import progress_bar
 from phantommap.cli.piped import PipedOperator
 from phantommap.cli.ports import Connection, open_device, real_time
@@ -19,7 +21,7 @@ from phantommap.session.events import Header, Simulated
 from phantommap.session.examiner import Examiner
 from phantommap.session.journal import Journal, is_new, open_journal
 from phantommap.session.manual import Hand, ManualGrid
-from phantommap.session.person import Person, Progress
+from phantommap.session.person import Person, Progress, StoppedError
 from phantommap.session.record import read_header, read_session
 from phantommap.session.rig import Rig
 from phantommap.sim.participant import Participant
@@ -125,4 +127,12 @@ def sitting(
                 f"A simulated wearer feels only a simulated board, and {connection.device.port} "
                 "is none. Use --port sim:dense, or leave --participant out."
             )
-        yield Sitting(stack.enter_context(open_journal(path, header)), connection, participant)
+        journal = stack.enter_context(open_journal(path, header))
+        try:
+            yield Sitting(journal, connection, participant)
+        except StoppedError as stop:  # the operator's own choice, so not called an error
+            click.echo(stop, err=True)
+            raise click.exceptions.Exit(1) from None
+        except KeyboardInterrupt:
+            click.echo(f"Every answer is saved in {path}. The same command goes on.", err=True)
+            raise

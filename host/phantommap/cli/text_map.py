@@ -6,7 +6,7 @@ from rich.text import Text
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import COLOURS, NOTHING, UNKNOWN
 
-_MARKS = {UNKNOWN: " ", NOTHING: "."}
+_MARKS = {UNKNOWN: "x", NOTHING: "."}
 
 
 def text_map(estimate: Estimate, max_lines: int, max_columns: int = 78) -> Text:
@@ -15,9 +15,13 @@ def text_map(estimate: Estimate, max_lines: int, max_columns: int = 78) -> Text:
     step = max(rows / max_lines, 2 * cols / max_columns)
     picked = estimate.labels[np.arange(step / 2, rows, step).astype(int)]
     picked = picked[:, np.arange(step / 4, cols, step / 2).astype(int)]
-    return Text("\n").join(
+    lines = [
         Text.assemble(
             *(_MARKS.get(label) or (str(label), f"black on {COLOURS[label]}") for label in line)
         )
         for line in picked.tolist()
+    ]
+    size = f"{estimate.grid.width_mm:g} x {estimate.grid.height_mm:g} mm"
+    return Text("\n").join(
+        [*lines, Text(f"{size}, distal end down. 1-5 fingers, . none, x unmapped")]
     )

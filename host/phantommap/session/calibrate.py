@@ -3,7 +3,7 @@
 from phantommap.learn.questions import Estimate
 from phantommap.session.examiner import Examiner
 from phantommap.session.mapping import calibration_of, observations_of
-from phantommap.session.person import Progress
+from phantommap.session.person import Progress, StoppedError
 from phantommap.session.surface import surface_of
 
 
@@ -16,7 +16,19 @@ class Mapping:
         self._calibration = calibration_of(self._session)
         self._pain_count = len(examiner.pain)
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """False if the operator quit before the end."""
+        try:
+            self._ask_all()
+        except StoppedError:
+            self._catch_up()
+            return False
+        return True
+
+    def estimate(self) -> Estimate:
+        return self._calibration.estimate()
+
+    def _ask_all(self) -> None:
         settings, calibration = self._session.settings, self._calibration
         while (probe := calibration.ask()) is not None:
             trials = self._session.trials_for("map")
@@ -29,9 +41,6 @@ class Mapping:
                 Progress("Finding the map", len(trials), settings.max_answers, previous),
             )
             self._catch_up()
-
-    def estimate(self) -> Estimate:
-        return self._calibration.estimate()
 
     def _catch_up(self) -> None:
         # The method hears only what the journal holds, so a resumed session asks the same things.

@@ -142,6 +142,6 @@ def read_header(path: Path) -> events.Header:
         return msgspec.json.decode(text, type=events.Header)
     except (ValueError, RecursionError) as error:
         raise NotASessionError(
-            f"{path} is not a phantommap session. Name the .jsonl file that `calibrate` wrote, "
-            "or a new file to start one."
+            f"{path} is not a phantommap session. Name the .jsonl file that `calibrate` wrote. "
+            "To make one from a spreadsheet, run `phantommap fit SHEET --save NAME.jsonl`."
         ) from error
