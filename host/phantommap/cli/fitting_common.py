@@ -112,6 +112,8 @@ def show_new_fitting(
     if fitting.keep_out:
         click.echo(f"Kept out: {_areas(fitting.keep_out)}.")
     click.echo(f"Map-free skin for EMG electrodes: {_areas(fitting.emg_areas) or 'none found'}.")
+    if in_the_way := ", ".join(map(str, fitting.under_electrodes)):
+        click.echo(f"To use it, take out these unused actuators: {in_the_way}.")
     if simulated:
         click.echo("The map is a simulated participant's.")
     if paths:
@@ -142,6 +144,7 @@ def fitting_json(fitting: Fitting) -> dict[str, Any]:
         "absent": fitting.absent,
         "unserved": fitting.unserved,
         "keep_out": [area._asdict() for area in fitting.keep_out],
+        "under_electrodes": fitting.under_electrodes,
         "emg_areas": [area._asdict() for area in fitting.emg_areas],
     }
 

@@ -13,6 +13,7 @@ from phantommap.cli.fitting_common import (
     read_needs,
     show_new_fitting,
 )
+from phantommap.errors import PhantomMapError
 from phantommap_protocol.codes import MAX_SOCKET_ACTUATORS
 
 KINDS = {"servo": ("pressure",), "vibrator": ("vibration",), "hybrid": ("pressure", "vibration")}
@@ -86,7 +87,7 @@ def command(
     Example:
       phantommap layout p01.jsonl --actuators 20 --keep-out 30,60,20,10
     """
-    from phantommap.fitting.layout import Parts, layout
+    from phantommap.fitting.layout import ROUGH_PERCENT, Parts, layout
     from phantommap.maps.board import board_text
     from phantommap.report.output import write_private
     from phantommap.report.template import write_template
@@ -102,6 +103,12 @@ def command(
     with open_journal(session_path) as journal:
         session = journal.session
         estimate = estimate_map(session)
+        if not estimate.doubt and (error := estimate.expected_error_percent or 0) >= ROUGH_PERCENT:
+            raise PhantomMapError(
+                f"The map is only a rough guess, with {error:.0f}% of its skin expected to be "
+                "wrong, and holes cannot be moved. Ask more questions with `phantommap calibrate "
+                f"{session_path} --answers N`, or use `assign` with a fixed socket."
+            )
         needs = needs_of(session, estimate.grid, asked, forget)
         fitting = layout(estimate, needs, parts)
         write_template(fitting, templates, session, paper=paper)

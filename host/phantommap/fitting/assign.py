@@ -82,7 +82,7 @@ def finish(
     )
     if not fitting.active:
         raise nothing_fits(skin)
-    return replace(fitting, emg_areas=emg_areas(skin, [fitting.contact(a) for a in fitting.active]))
+    return replace(fitting, emg_areas=emg_areas(skin, fitting))
 
 
 def nothing_fits(skin: Skin) -> PhantomMapError:

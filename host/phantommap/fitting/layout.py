@@ -9,7 +9,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import finish, nothing_fits
 from phantommap.fitting.choice import STRENGTH_REWARD, Candidates, Choice, appraise
 from phantommap.fitting.needs import ORDINARY, Needs
-from phantommap.fitting.result import Fitting
+from phantommap.fitting.result import WALL_MM, Fitting
 from phantommap.fitting.skin import Bools, Floats, Skin
 from phantommap.fitting.spare_skin import substitute_site
 from phantommap.learn.questions import Estimate
@@ -19,6 +19,7 @@ from phantommap.maps.geometry import Placement
 
 MOST_PLACES = 12_000  # on a larger map the places tried are more than 1 mm apart
 ROUNDS = 150
+ROUGH_PERCENT = 25  # an expected error that is little better than "nothing" everywhere
 SIZE_RANGE_MM = (3, 60)
 
 
@@ -100,7 +101,7 @@ def _places(skin: Skin) -> tuple[Floats, Candidates]:
 
 def _clear_of(skin: Skin, parts: Parts, centres_mm: Floats, other_mm: Floats) -> Bools:
     across, along = skin.offsets_mm(centres_mm, other_mm)
-    apart = (across >= parts.contact_mm[0]) | (along >= parts.contact_mm[1])
+    apart = np.maximum(across - parts.contact_mm[0], along - parts.contact_mm[1]) >= WALL_MM
     return apart & (across**2 + along**2 >= parts.spacing_mm**2)
 
 

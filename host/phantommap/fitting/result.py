@@ -6,6 +6,8 @@ from phantommap.maps.board import Board
 from phantommap.maps.fingers import FINGERS
 from phantommap.maps.geometry import Patch, Placement
 
+WALL_MM = 2.0  # the least socket wall between two holes
+
 
 @dataclass(frozen=True)
 class Fitting:
@@ -31,6 +33,15 @@ class Fitting:
     def unserved(self) -> tuple[int, ...]:
         """The fingers that no actuator stands for."""
         return tuple(finger for finger in FINGERS if finger not in self.fingers)
+
+    @property
+    def under_electrodes(self) -> tuple[int, ...]:
+        """Unused actuators that must be taken out to make room in `emg_areas`."""
+        return tuple(
+            actuator
+            for actuator in range(self.board.count)
+            if any(self.contact(actuator).gap_mm(area) < WALL_MM for area in self.emg_areas)
+        )
 
     def contact(self, actuator: int) -> Patch:
         """The skin that an actuator touches, in limb coordinates."""

@@ -1,5 +1,7 @@
 """What a contact would be felt as, anywhere on a mapped limb."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,6 +19,7 @@ LEAST_CHANCE = 1e-4
 # A map without probabilities comes from about 100 answers, whose borders err by this much.
 BORDER_ERROR_MM = 4.0
 SHIFT_DIRECTIONS = 16
+SHARPNESS = 1.0
 
 
 def probabilities(estimate: Estimate) -> Floats:
@@ -103,17 +106,20 @@ class Skin:
         self.circumference_mm = grid.width_mm if grid.wraps else None
         self.shifts_mm = shifts_mm(needs.shift_mm)
         self.probabilities = probabilities(estimate)
+        self._unknown = Windows(estimate.labels == UNKNOWN, grid, contact_mm, True)
+
+    @cached_property
+    def _chances(self) -> Floats:
         # Neighbouring cells err together, so a contact is no surer than its typical cell. The
         # mean of the logarithms says that, and still picks the majority where all cells are sure.
         logs = np.log(np.moveaxis(self.probabilities, 0, -1) + LEAST_CHANCE)
-        self._logs = Windows(logs, grid, contact_mm, np.log(_only(NOTHING) + LEAST_CHANCE))
-        self._chances = np.exp(self._logs.means)
-        self._chances /= self._chances.sum(axis=-1, keepdims=True)
-        self._unknown = Windows(estimate.labels == UNKNOWN, grid, contact_mm, True)
+        outside = np.log(_only(NOTHING) + LEAST_CHANCE)
+        chances = np.exp(SHARPNESS * Windows(logs, self.grid, self.contact_mm, outside).means)
+        return chances / chances.sum(axis=-1, keepdims=True)
 
     def felt(self, centres_mm: Floats) -> Floats:
         """(..., 6): the chance of each label."""
-        return self._chances[self._logs.index(centres_mm)]
+        return self._chances[self._unknown.index(centres_mm)]
 
     def felt_shifted(self, centres_mm: Floats) -> Floats:
         """(..., shifts, 6): the same under each shift of the socket."""

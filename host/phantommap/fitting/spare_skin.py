@@ -1,10 +1,8 @@
 """Uses for skin that has no phantom finger: substitute sites and EMG electrodes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
+from phantommap.fitting.result import WALL_MM, Fitting
 from phantommap.fitting.skin import Bools, Floats, Skin, Windows
 from phantommap.maps.fingers import NOTHING
 from phantommap.maps.geometry import Patch
@@ -12,15 +10,14 @@ from phantommap.maps.geometry import Patch
 SUBSTITUTE_LEAST_FREE = 0.9  # the chance of being felt as no finger, shift included
 # Two touches on an ordinary forearm are told apart from about this distance (PMC2949881).
 TWO_POINT_MM = 40.0
-ELECTRODE_MM = (20.0, 30.0)  # room for a boxed electrode, lying along the muscle
+ELECTRODE_MM = (18.0, 28.0)  # room for a boxed electrode, lying along the muscle
 ELECTRODE_COUNT = 2  # one each for the muscles that open and close the hand
-ELECTRODE_LEAST_FREE = 0.8
+ELECTRODE_LEAST_FREE = 0.75  # the expected share of map-free skin under it, shift included
 
 
-def map_free(skin: Skin, centres_mm: Floats) -> Bools:
-    """Whether a contact stays off every finger's patch, however the socket shifts."""
-    reach_mm = 2 * skin.needs.shift_mm
-    size_mm = (skin.contact_mm[0] + reach_mm, skin.contact_mm[1] + reach_mm)
+def _map_free(skin: Skin, centres_mm: Floats, margin_mm: float) -> Bools:
+    """Whether a contact is allowed, and is this far off every finger's patch."""
+    size_mm = Patch(0, 0, *skin.contact_mm).grown(margin_mm)[2:]
     fingers = Windows(skin.estimate.labels > NOTHING, skin.grid, size_mm, False)
     return skin.allowed(centres_mm) & (fingers.at(centres_mm) == 0)
 
@@ -35,7 +32,7 @@ def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | N
     for other_mm in taken_mm:
         nearest_mm = np.minimum(nearest_mm, np.hypot(*skin.offsets_mm(centres_mm, other_mm)))
     chance = free_chance(skin, centres_mm)
-    usable = map_free(skin, centres_mm) & (chance >= SUBSTITUTE_LEAST_FREE)
+    usable = _map_free(skin, centres_mm, skin.needs.shift_mm) & (chance >= SUBSTITUTE_LEAST_FREE)
     usable &= nearest_mm > 0
     for area in skin.needs.unlearnable:
         usable &= skin.gaps_mm(centres_mm, area) > skin.needs.shift_mm
@@ -44,16 +41,28 @@ def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | N
     return int(np.where(usable, chance + nearest_mm / TWO_POINT_MM, -np.inf).argmax())
 
 
-def emg_areas(skin: Skin, contacts: Sequence[Patch]) -> tuple[Patch, ...]:
-    """Map-free skin for electrodes, whose pressure would otherwise be felt as a finger."""
-    needs = replace(skin.needs, keep_out=(*skin.needs.keep_out, *contacts))
-    skin = Skin(skin.estimate, ELECTRODE_MM, needs)
+def emg_areas(skin: Skin, fitting: Fitting) -> tuple[Patch, ...]:
+    """Map-free skin for electrodes, whose pressure would otherwise be felt as a finger.
+
+    Where there is no other, it is skin under unused actuators, which must then be taken out.
+    """
+    shift_mm = skin.needs.shift_mm
+    skin = Skin(skin.estimate, ELECTRODE_MM, skin.needs)
     centres_mm = skin.lattice_mm(2.0)
-    centres_mm = centres_mm[map_free(skin, centres_mm)]
-    chance = free_chance(skin, centres_mm)
+    centres_mm = centres_mm[_map_free(skin, centres_mm, 0)]
+    size_mm = Patch(0, 0, *ELECTRODE_MM).grown(shift_mm)[2:]
+    free = Windows(skin.probabilities[NOTHING], skin.grid, size_mm, ELECTRODE_LEAST_FREE).at(
+        centres_mm
+    )
+    worth = np.where(free >= ELECTRODE_LEAST_FREE, free, -np.inf)
+    # Electrodes and actuators shift together, so between them only the wall needs room.
+    for actuator, finger in enumerate(fitting.fingers):
+        in_the_way = skin.gaps_mm(centres_mm, fitting.contact(actuator)) < WALL_MM
+        worth[in_the_way] -= np.inf if finger else 1
     areas: list[Patch] = []
-    while len(areas) < ELECTRODE_COUNT and (chance >= ELECTRODE_LEAST_FREE).any():
-        x_mm, y_mm = centres_mm[chance.argmax()].tolist()
+    while len(areas) < ELECTRODE_COUNT and np.isfinite(worth).any():
+        x_mm, y_mm = centres_mm[worth.argmax()].tolist()
         areas.append(Patch(x_mm, y_mm, *ELECTRODE_MM))
-        chance[skin.gaps_mm(centres_mm, areas[-1]) < needs.shift_mm + 1] = 0
-    return tuple(areas)
+        worth[skin.gaps_mm(centres_mm, areas[-1]) < WALL_MM] = -np.inf
+    middle_mm = fitting.placement.x_mm + fitting.board.size_mm[0] / 2
+    return tuple(area.near(middle_mm, skin.circumference_mm) for area in areas)

@@ -52,13 +52,9 @@ def assign_socket(
     One that the map was found on has a place: its answers hold for there alone.
     """
     session.check_fits_round(board)
-    drilled = [e.fitting for e in session.fittings if e.by == "layout"]
-    places = [
-        each.placement
-        for each in (*drilled, *session.coverages)
-        if each.board and each.board.hash == board.hash
-    ]
-    placement = placement or (places[-1] if places else None)
+    places = [(e.fitting.board, e.fitting.placement) for e in session.fittings if e.by == "layout"]
+    places += [(coverage.board, coverage.placement) for coverage in session.coverages]
+    placement = placement or {other.hash: at for other, at in places if other}.get(board.hash)
     if placement is None:
         return assign(estimate, board, needs, move_mm=MOVE_MM if move_mm is None else move_mm)
     if not estimate.grid.wraps:  # the map's own x may be a turn away from the one that was typed
