@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from phantommap.fitting.layout import ROUGH_PERCENT
 from phantommap.learn.questions import Estimate
 from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import COLOURS, FINGERS, NAMES, UNKNOWN
@@ -31,7 +32,6 @@ from phantommap.session.verify import is_of, last_run, run_trials, verifications
 from phantommap.session.wearer import pain_areas
 
 EARLIER = 2  # each costs an estimate
-ROUGH_PERCENT = 25  # an expected error that is little better than "nothing" everywhere
 WIDE = 1.5  # a map this many times as wide as it is long gets the whole width of the page
 
 
