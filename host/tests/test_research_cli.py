@@ -59,7 +59,7 @@ def test_generate_imports_and_transforms(run):
         ("--out new.png --from old.csv --seed 2", "--seed does not go with --from"),
         ("--out new.png --colour thumb=red", "--picture"),
         ("--out new.png --picture old.csv", "not a picture"),
-        ("--out new.png --shift 3", "two numbers"),
+        ("--out new.png --shift 3", "2 numbers"),
         ("--out no/folder.png", "No such file"),
     ],
 )

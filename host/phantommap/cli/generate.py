@@ -10,6 +10,7 @@ from click.core import ParameterSource
 from phantommap.cli.common import (
     EXISTING_FILE,
     FILE,
+    Numbers,
     force_option,
     json_option,
     next_step,
@@ -26,16 +27,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 DRAWING_OPTIONS = ("seed", "regions", "partial", "window", "coverage", "count")
-
-
-def _pair(ctx: click.Context, param: click.Parameter, text: str) -> tuple[float, float]:
-    try:
-        if param.name == "scale" and "," not in text:
-            return float(text), float(text)
-        x, y = map(float, text.split(","))
-    except ValueError:
-        raise click.BadParameter(f"give two numbers such as 0.5,2, not {text!r}.") from None
-    return x, y
 
 
 def _colours(ctx: click.Context, param: click.Parameter, texts: Iterable[str]) -> dict[int, str]:
@@ -73,10 +64,12 @@ def _colours(ctx: click.Context, param: click.Parameter, texts: Iterable[str]) -
 )
 @click.option("--from", "source", type=EXISTING_FILE, help="Start from this map file instead.")
 @click.option("--distortion", default=0.0, help="Barrel up to 0.01, pincushion down to -0.01.")
-@click.option("--scale", metavar="X[,Y]", default="1", callback=_pair, help="Scale by a factor.")
+@click.option(
+    "--scale", metavar="X[,Y]", default="1", type=Numbers(1, 2), help="Scale by a factor."
+)
 @click.option("--shear", default=0.0, help="Move lower rows right by this much per row.")
 @click.option("--rotate", "rotate_deg", default=0.0, help="Turn clockwise, in degrees.")
-@click.option("--shift", metavar="X,Y", default="0,0", callback=_pair, help="Move, in cells.")
+@click.option("--shift", metavar="X,Y", default="0,0", type=Numbers(2), help="Move, in cells.")
 @force_option
 @json_option
 def command(
@@ -85,6 +78,7 @@ def command(
     picture: Path | None,
     colours: dict[int, str],
     source: Path | None,
+    scale: tuple[float, ...],
     force: bool,
     as_json: bool,
     **options: Any,
@@ -123,7 +117,7 @@ def command(
         maps = [import_picture(picture, colours, size or (100, 100))]
     else:
         maps = _draw(is_set, size or (100, 100), **drawing)
-    maps = [transform(labels, **options) for labels in maps]
+    maps = [transform(labels, scale=(scale[0], scale[-1]), **options) for labels in maps]
     if is_set:
         files.write_maps(out, maps)
     else:

@@ -23,15 +23,15 @@ STRAY_SHARE = 0.002  # of the picture, that may be filled with colours that stan
 COLOUR_PER_PIXEL = 60  # on an edge, this much colour weighs as much as one pixel of distance
 
 
-def open_picture(path: Path, max_pixels: int = MAX_PIXELS) -> Image.Image:
+def open_picture(path: Path) -> Image.Image:
     """The picture, loaded and upright."""
     too_large = PhantomMapError(
-        f"{path} has more than {max_pixels:,} pixels. Save it at a smaller size."
+        f"{path} has more than {MAX_PIXELS:,} pixels. Save it at a smaller size."
     )
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             picture = Image.open(file, formats=FORMATS)
-            if picture.width * picture.height > max_pixels:
+            if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             ImageOps.exif_transpose(picture, in_place=True)
         except Image.DecompressionBombError as error:
