@@ -1,5 +1,6 @@
 """Boards on each runtime, and the real command line. The skin monitor watches every board."""
 
+import random
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -8,8 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from phantommap.link.device import Device, Touch
+from phantommap.link.line import Line
 from phantommap.maps.board import Board, load_board
+from phantommap.maps.geometry import Site
 from phantommap.sim.server import SimulatedBoard
+from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES, Mode
+from phantommap_protocol.profile import Profile
 
 ARRAYS = ("dense", "hybrid-3x5", "servo-4x6")
 COMMAND = (sys.executable, "-m", "phantommap")
@@ -87,3 +93,121 @@ def start_cli(tmp_path):
             return process
 
         yield start
+
+
+class Rig:
+    """A simulated board with a host attached, and the steps that the campaigns share."""
+
+    def __init__(self, simulated):
+        self.simulated = simulated
+        self.board, self.control = simulated.board, simulated.control
+        self.device = Device(Line(simulated.port, self.control.clock, seed=0))
+        self.fingers = [actuator % 5 + 1 for actuator in range(self.board.count)]
+        self.device.wait_released()
+
+    def raise_comfort(self, modality, level):
+        """In a session. Returns the seal."""
+        limits = self.board.limits
+        for step in range(limits["default_level"], level + 1, limits["comfort_step"]):
+            self.device.comfort_step(Touch(Site(0, 0, 1, 1), modality, step), 300)
+            self.control.sleep(0.6)
+            self.device.confirm_step()
+        return self.device.set_comfort(modality, level)
+
+    def fit(self, strongest=500):
+        """Upload a profile that uses every actuator."""
+        self.device.begin_session("wearer")
+        comforts = [
+            (
+                MODALITIES.index(name),
+                ALL_ACTUATORS,
+                200,
+                strongest,
+                self.raise_comfort(name, strongest),
+            )
+            for name in self.board.modalities
+        ]
+        self.device.end()
+        board_hash = bytes.fromhex(self.board.hash)
+        profile = Profile("wearer", board_hash, self.fingers, comforts, set(), simulated=True)
+        self.device.upload(profile)
+        return profile
+
+    def arm(self):
+        self.control.set_forces([0] * 5)
+        self.control.sleep(0.1)
+        self.control.press_button("arm", 2)
+        assert self.device.status().mode == Mode.FEEDBACK
+        self.control.take_contacts()
+
+    def grip(self, chance):
+        """Press every fingertip, and stop at some moment after the first touch."""
+        self.control.set_forces([chance.uniform(2, 10) for _ in range(5)])
+        self.control.sleep(chance.uniform(0.15, 0.6))
+        assert self.control.touching()
+
+    def felt(self, contacts):
+        return {self.fingers[contact.actuator] for contact in contacts}
+
+    def is_cut_short(self, write, operation):
+        """Cut the power at that flash operation of `write`, if it has so many, and restore it."""
+
+        def give_up():
+            raise InterruptedError  # sooner than the host would
+
+        self.control.cut_power_at_flash_operation(operation)
+        cancel = self.simulated.when(lambda: not self.control.powered(), give_up)
+        try:
+            write()
+        except InterruptedError:
+            self.control.power_on()
+            return True
+        finally:
+            self.simulated.bench.flash.cut_at = None
+            cancel()
+        return False
+
+    def assert_stays_released(self):
+        """Within the contract's second, and until it is armed again."""
+        self.control.sleep(1)
+        assert not self.control.touching()
+        self.control.take_contacts()
+        for newtons in 0, 8:
+            self.control.set_forces([newtons] * 5)
+            self.control.sleep(0.3)
+        assert not self.control.take_contacts()
+
+
+@pytest.fixture
+def attach():
+    """Makes a rig of a simulated board."""
+    with ExitStack() as stack:
+
+        def start(simulated):
+            started = Rig(simulated)
+            stack.callback(started.device.line.close)
+            return started
+
+        yield start
+
+
+@pytest.fixture
+def rig(simulate, attach):
+    """As `simulate`, with a host attached."""
+    return lambda *arguments, **options: attach(simulate(*arguments, **options))
+
+
+@pytest.fixture(params=["hybrid-3x5", "servo-4x6"])
+def socket_array(request):
+    return request.param
+
+
+@pytest.fixture
+def chance(campaign_seed):
+    return random.Random(campaign_seed)
+
+
+@pytest.fixture
+def rounds(long_form):
+    """How often a campaign repeats its fault, each time at another moment."""
+    return range(25 if long_form else 3)

@@ -78,12 +78,6 @@ class Bench:
             if listener := self._listeners.get(pin):
                 listener(level)
 
-    def sense(self, pin: int) -> int | None:
-        level = self.inputs.get(pin)
-        if level is None and (own := self._levels.get(pin)) is not None:
-            return round(own)
-        return level
-
     def read_adc(self, pin: int) -> int:
         volts = self._voltmeters[pin]() if pin in self._voltmeters else 0
         return round(min(max(volts / SUPPLY_VOLTS, 0), 1) * ADC_STEPS)

@@ -108,10 +108,16 @@ class SimulatedBoard:
             self.bench.monitor.check()
             return list(self.bench.monitor.violations)
 
-    def when(self, predicate: Callable[[], object], action: Callable[[], object]) -> None:
-        """Act once, in the first simulated millisecond that the predicate holds."""
+    def when(
+        self, predicate: Callable[[], object], action: Callable[[], object]
+    ) -> Callable[[], object]:
+        """Act once, in the first simulated millisecond that the predicate holds.
+
+        Calling the result cancels that.
+        """
         with self._simulator.lock:
-            self._simulator.triggers.append((predicate, action))
+            self._simulator.triggers[predicate] = action
+        return lambda: self._simulator.triggers.pop(predicate, None)
 
 
 def _claim(state: Path, stack: ExitStack) -> Path:

@@ -28,7 +28,7 @@ class Simulator:
         self.lock = threading.Condition()
         self.holders: set[Control] = set()  # who step time themselves
         self.followers: set[Control] = set()  # who want the wall clock, and overrule the holders
-        self.triggers: list[tuple[Callable[[], object], Callable[[], object]]] = []
+        self.triggers: dict[Callable[[], object], Callable[[], object]] = {}
         self.failure: BaseException | None = None
         self._closed = False
         self._open_port = open_port
@@ -67,9 +67,9 @@ class Simulator:
             else:
                 now.now_us = step_end_us
             self._exchange()
-            for trigger in [each for each in self.triggers if each[0]()]:
-                self.triggers.remove(trigger)
-                trigger[1]()
+            for predicate in list(self.triggers):
+                if predicate():
+                    self.triggers.pop(predicate)()
 
     def _exchange(self) -> None:
         usb = self.bench.usb

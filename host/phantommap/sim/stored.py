@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from phantommap.maps.board import Board
 from phantommap.sim.chips.flash import Flash
-from phantommap_protocol.profile import Profile, decode_profile
+from phantommap_protocol.profile import Profile, decode_profile, split_file
 from phantommap_protocol.records import PROFILE_FILE, TRIM_FILE, decode_trim
 
 Record = TypeVar("Record")
@@ -26,7 +26,7 @@ class Stored:
 
     @cached_property
     def profile(self) -> Profile | None:
-        profile = self._read(PROFILE_FILE, decode_profile)
+        profile = self._read(PROFILE_FILE, lambda file: decode_profile(split_file(file)[0]))
         return profile if profile and profile.board_hash == self._hash else None
 
     def _read(self, path: str, decode: Callable[[bytes], Record]) -> Record | None:

@@ -52,10 +52,11 @@ class Pico:
 
     def wait(self, duration_us: int, or_input: bool = False) -> None:
         self._pass_time(self._time.now_us + duration_us, or_input)
-        if self._time.now_us >= self.watchdog_due_us and not self.halted:
+        if self.halted:
+            raise Halt
+        if self._time.now_us >= self.watchdog_due_us:
             self.timed_out = True
             self.reset()
-        self.check()
         if self._interrupt >= 0 and (at := self._usb.to_board.find(self._interrupt)) >= 0:
             del self._usb.to_board[: at + 1]
             raise KeyboardInterrupt
@@ -102,7 +103,7 @@ class Pico:
         self.bench.drive(pin, level)
 
     def sense(self, pin: int) -> int | None:
-        return self.bench.sense(pin)
+        return self.bench.inputs.get(pin)
 
     def read_adc(self, pin: int) -> int:
         self.wait(ADC_US)
@@ -129,8 +130,8 @@ class Pico:
         bus.stop()
         return reply if acknowledged else EIO
 
-    def write_spi(self, mosi: int, hertz: int, data: bytes) -> None:
-        self.wait(len(data) * 8_000_000 // hertz)
+    def write_spi(self, mosi: int, data: bytes) -> None:
+        self.check()
         self.bench.write_spi(mosi, data)
 
     def write_uart(self, tx: int, baud: int, data: bytes) -> None:
@@ -146,9 +147,13 @@ class Pico:
         self._interrupt = byte
 
     def poll_usb(self, timeout_us: int) -> int:
-        """Wait for input. Bit 0: there is some. Bit 2: a write is said not to block."""
+        """Wait for input, and return `usb_ready`."""
         self.listening = True
         self.wait(timeout_us, or_input=True)
+        return self.usb_ready()
+
+    def usb_ready(self) -> int:
+        """Bit 0: there is input. Bit 2: a write is said not to block."""
         # After a pulled cable the Pico reports room, and a write stalls all the same.
         return bool(self._usb.to_board) | 4 * (self._usb.room > 0 or not self._usb.plugged)
 

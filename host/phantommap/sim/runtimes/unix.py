@@ -149,7 +149,7 @@ class _Child:
         if not line:
             return False
         result, interrupted = None, False
-        for name, arguments in json.loads(line):
+        for name, *arguments in json.loads(line):
             if name == "enter_repl":
                 self._in_repl, result = True, None
                 continue
@@ -159,6 +159,8 @@ class _Child:
             except KeyboardInterrupt:
                 interrupted = True
         result = result.hex() if isinstance(result, bytes) else result
-        reply = json.dumps([result, self._pico.uptime_us(), interrupted]).encode()
+        pico = self._pico
+        state = [pico.uptime_us(), pico.bench.inputs, pico.usb_ready(), pico.bench.usb.room]
+        reply = json.dumps([result, interrupted, *state]).encode()
         self._replies.write(len(reply).to_bytes(4) + reply)
         return True

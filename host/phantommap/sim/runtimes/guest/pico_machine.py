@@ -71,7 +71,7 @@ class Pin:
 
     def value(self, level: int | None = None) -> int | None:
         if level is None:
-            sensed = _pico.sense(self.id)
+            sensed = self._level if self._mode == Pin.OUT else _pico.sense(self.id)
             return int(self._pull == Pin.PULL_UP) if sensed is None else sensed
         self._level = 1 if level else 0
         floats = self._mode == Pin.IN or (self._mode == Pin.OPEN_DRAIN and level)
@@ -140,7 +140,8 @@ class SPI:
         self._mosi, self._hertz = mosi.id, baudrate
 
     def write(self, data: bytes) -> None:
-        _pico.write_spi(self._mosi, self._hertz, bytes(data))
+        _pico.wait(len(data) * 8_000_000 // self._hertz)
+        _pico.write_spi(self._mosi, bytes(data))
 
 
 class UART:

@@ -17,61 +17,99 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES = 4096
 _BLOCK_COUNT = 352
+_BLOCKS_KEPT = 32
 
 
 class Pipe:
-    """Stands in for `runtimes.pico.Pico`. Calls without a result go with the next that has one."""
+    """Stands in for `runtimes.pico.Pico`.
+
+    A round trip is slow, so calls without a result go with the next that has one, and each reply
+    says what the time, the pins and the USB are. Those stand for at most a millisecond.
+    """
 
     def __init__(self) -> None:
         self._replies = open(int(sys.argv[1]), "rb")  # noqa: SIM115
         self._requests = open(int(sys.argv[2]), "wb")  # noqa: SIM115
         self._calls: list[list] = []
-        self._uptime_us = 0
-        for name in "drive", "feed_watchdog":
-            setattr(self, name, lambda *arguments, name=name: self._post(name, arguments))
-        self.write_spi = lambda mosi, hertz, data: self._post(
-            "write_spi", (mosi, hertz, data), len(data) * 8_000_000 // hertz
-        )
-        self._call("wait", (0,))
+        self._inputs: dict[str, int | None] = {}
+        self._uptime_us = self._stale_us = self._ready = self._room = 0
+        self._call("check")
 
     def __getattr__(self, name: str) -> "Any":
-        return lambda *arguments: self._call(name, arguments)
+        return lambda *arguments: self._call(name, *arguments)
 
     def uptime_us(self) -> int:
         return self._uptime_us
 
     def wait(self, duration_us: int) -> None:
-        self._post("wait", (duration_us,), duration_us)
-        if duration_us >= 1000 or len(self._calls) > 100:
-            self._call("wait", (0,))
-
-    def _post(self, name: str, arguments: tuple, duration_us: int = 0) -> None:
-        self._calls.append([name, [a.hex() if isinstance(a, bytes) else a for a in arguments]])
         self._uptime_us += duration_us
+        if self._calls and self._calls[-1][0] == "wait":
+            self._calls[-1][1] += duration_us
+        else:
+            self._calls.append(["wait", duration_us])
+        if self._uptime_us >= self._stale_us:
+            self._call("check")
 
-    def _call(self, name: str, arguments: tuple) -> object:
-        self._post(name, arguments)
+    def feed_watchdog(self) -> None:
+        self._calls.append(["feed_watchdog"])
+
+    def drive(self, pin: int, level: float | None) -> None:
+        self._calls.append(["drive", pin, level])
+
+    def sense(self, pin: int) -> int | None:
+        return self._inputs.get(str(pin))
+
+    def write_spi(self, mosi: int, data: bytes) -> None:
+        self._calls.append(["write_spi", mosi, data.hex()])
+
+    def poll_usb(self, timeout_us: int) -> int:
+        if timeout_us >= 1000:
+            return self._call("poll_usb", timeout_us)
+        self.wait(0 if self._ready & 1 else timeout_us)
+        return self._ready
+
+    def write_usb(self, data: bytes) -> int:
+        if len(data) >= self._room:
+            return self._call("write_usb", data)
+        self._room -= len(data)
+        self._calls.append(["write_usb", data.hex()])
+        return len(data)
+
+    def _call(self, *call: object) -> "Any":
+        self._calls.append([part.hex() if isinstance(part, bytes) else part for part in call])
         self._requests.write(json.dumps(self._calls) + "\n")  # type: ignore[arg-type]
         self._calls = []
         size = self._replies.read(4)
         if not size:
             sys.exit()  # the simulator has gone
         reply = json.loads(self._replies.read(int.from_bytes(size, "big")))
-        result, self._uptime_us, interrupted = reply
+        result, interrupted, self._uptime_us, self._inputs, self._ready, self._room = reply
+        self._stale_us = self._uptime_us + 1000
         if interrupted:
             raise KeyboardInterrupt
         return bytes.fromhex(result) if isinstance(result, str) else result
 
 
 class Flash:
+    """Keeps the blocks that it has read, for littlefs reads them in many small pieces."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, memoryview] = {}
+
     def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
-        buffer[:] = pico.read_flash(block * _BLOCK_BYTES + offset, len(buffer))
+        if block not in self._blocks:
+            if len(self._blocks) > _BLOCKS_KEPT:
+                self._blocks.clear()
+            self._blocks[block] = memoryview(pico.read_flash(block * _BLOCK_BYTES, _BLOCK_BYTES))
+        buffer[:] = self._blocks[block][offset : offset + len(buffer)]
 
     def writeblocks(self, block: int, data: bytearray, offset: int = 0) -> None:
+        self._blocks.pop(block, None)
         pico.program_flash(block * _BLOCK_BYTES + offset, bytes(data))
 
     def ioctl(self, operation: int, block: int) -> int:
         if operation == 6:
+            self._blocks.pop(block, None)
             pico.erase_flash(block * _BLOCK_BYTES)
         return {4: _BLOCK_COUNT, 5: _BLOCK_BYTES}.get(operation, 0)
 
