@@ -158,13 +158,13 @@ def test_a_servo_is_trimmed_with_the_arrow_keys(rig):
     child.sendline("y")
     child.expect_exact("Servo 4, PCA9685 0x40 channel 4")
     child.send("\x1b[C+\r\r")  # rest 20 µs up, and a maximum that is no stroke at all
-    child.expect_exact("The maximum must be more than")
-    child.send("\x1b[B" * 6 + "\r")
+    child.expect_exact("The maximum must be at least")
+    child.send("\x1b[A" * 6 + "\r")
     child.expect_exact("Servo 5")
     child.send("]q")
     child.expect_exact("voids comfort")
     assert finish(child) == 0
-    before[4] = (before[4][0] + 20, before[4][0] - 280)
+    before[4] = (before[4][0] + 20, before[4][0] + 320)
     assert rig.device.trims() == before
     rig.device.wait_released()
     assert not rig.control.touching()

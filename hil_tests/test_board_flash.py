@@ -2,12 +2,12 @@
 
 import json
 import struct
+from contextlib import closing
 
 import pytest
 
 from phantommap.link.device import Device, Touch
 from phantommap.link.errors import LinkError
-from phantommap.link.flashing import reach_repl
 from phantommap.link.line import Line
 from phantommap.link.repl import open_repl
 from phantommap.maps.board import board_text, socket_board
@@ -52,6 +52,7 @@ def test_a_board_in_use_is_released_updated_and_keeps_its_profile(rig, runtime, 
     control.write_file("/notes.txt", b"the builder's")
     config = control.read_file(CONFIG_FILE)
     control.write_file(CONFIG_FILE, config + b" ")
+    rig.device = Device(rig.device.line)
     rig.arm()
     rig.grip(chance)
     rig.device.line.close()
@@ -68,6 +69,7 @@ def test_a_board_in_use_is_released_updated_and_keeps_its_profile(rig, runtime, 
     assert {path: control.read_file(path) for path in kept} == kept
     assert "notes.txt" in control.files() and "retired" not in str(control.files())
     rig.assert_stays_released()
+    rig.device = Device(rig.device.line)
     rig.arm()
     control.set_force(4, 6)
     control.sleep(0.5)
@@ -93,24 +95,24 @@ def test_a_broken_firmware_is_mended(simulate, runtime, cli):
     simulated = simulate("matrix-8x8", runtime)
     broken = "/" + next(path for path in simulated.control.files() if "framing" in path)
     simulated.control.write_file(broken, b"(")
-    assert broken in flash(cli, simulated)["written"]
+    assert "framing" in str(flash(cli, simulated)["written"])
     assert len(buzz(simulated, Site(0, 0, 1, 1))) == 1
 
 
 def test_a_file_that_reads_back_wrongly_is_not_installed(simulate, runtime):
     simulated = simulate("dense", runtime, bare=True)
-    reach_repl(Line(simulated.port, simulated.control.clock))
-    with simulated.control.real_time(), open_repl(simulated.port) as repl:
+    line = Line(simulated.port, simulated.control.clock)
+    with closing(line), open_repl(line) as repl:
         repl.evaluate("globals().update(a2b_base64=lambda text: b'damaged') or 0")
         with pytest.raises(LinkError, match="read back wrongly"):
             repl.write("/main.py", b"perfect")
     assert "main.py" not in simulated.control.files()
 
 
-def test_a_board_that_falls_silent_does_not_hang_the_host(simulate, monkeypatch):
-    monkeypatch.setattr("phantommap.link.repl.TIMEOUT_S", 0.1)
+def test_a_board_that_falls_silent_does_not_hang_the_host(simulate):
     simulated = simulate("dense", bare=True)
-    with pytest.raises(LinkError, match="stopped answering"), open_repl(simulated.port) as repl:
+    line = Line(simulated.port, simulated.control.clock)
+    with closing(line), pytest.raises(LinkError, match="stopped answer"), open_repl(line) as repl:
         simulated.control.power_off()
         repl.write("/main.py", b"")
 

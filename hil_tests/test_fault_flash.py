@@ -7,7 +7,7 @@ from phantommap.link.errors import LinkError
 from phantommap.link.line import Line
 from phantommap.link.repl import open_repl
 from phantommap_protocol.codes import ProfileState
-from phantommap_protocol.records import CONFIG_FILE
+from phantommap_protocol.records import CONFIG_FILE, PROFILE_FILE
 
 
 def flash(simulated):
@@ -16,7 +16,7 @@ def flash(simulated):
     line = Line(simulated.port, control.clock, control.port, seed=0)
     try:
         flashing.reach_repl(line)
-        with control.real_time(), open_repl(line.port) as repl:
+        with open_repl(line) as repl:
             flashing.install(repl, simulated.board, False, lambda *progress: None)
         return flashing.await_firmware(line, simulated.board).status()
     finally:
@@ -45,9 +45,10 @@ def cut_flashing(simulated, operations):
 
 def test_a_cut_update_moves_nothing_and_keeps_the_profile(rig, runtime, chance, long_form):
     rig = rig("hybrid-3x5", runtime)
-    profile = rig.fit(250).encode()
+    rig.fit(250)
     rig.device.line.close()
     control = rig.control
+    profile = control.read_file(PROFILE_FILE)
     control.write_file(CONFIG_FILE, control.read_file(CONFIG_FILE) + b" ")
     control.write_file("/lib/phantommap_firmware/retired.py", b"pass")
     module = "/" + next(path for path in control.files() if "phantommap_firmware/__init__" in path)
@@ -62,8 +63,7 @@ def test_a_cut_update_moves_nothing_and_keeps_the_profile(rig, runtime, chance, 
         assert flash(rig.simulated).profile == ProfileState.VALID, operation
         assert not control.take_contacts(), operation
         assert "retired" not in str(control.files()), operation
-    rig.device.line.port = rig.simulated.port
-    assert rig.device.profile().encode() == profile
+        assert control.read_file(PROFILE_FILE) == profile, operation
 
 
 def test_a_cut_first_installation_is_finished_by_another(simulate, runtime, chance, long_form):

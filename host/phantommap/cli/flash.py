@@ -12,7 +12,7 @@ from phantommap.cli.common import (
     print_json,
     progress_bar,
 )
-from phantommap.cli.ports import open_line, port_option, real_time
+from phantommap.cli.ports import open_line, port_option
 
 
 @click.command()
@@ -61,10 +61,10 @@ def command(
         click.echo("MicroPython is copied. Waiting for the board to start.", err=True)
         port = discovery.await_new_board(before, port)
 
-    with open_line(port) as (line, control):
+    with open_line(port) as (line, _):
         line.tell = lambda text: None  # the port comes and goes with each restart
         flashing.reach_repl(line)
-        with real_time(control), progress_bar() as progress, open_repl(line.port) as repl:
+        with progress_bar() as progress, open_repl(line) as repl:
             installed = flashing.install(repl, board, force, progress)
         device = flashing.await_firmware(line, installed.board)
         discovery.remember(device.unique_id, device.name)

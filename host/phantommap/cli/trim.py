@@ -27,6 +27,7 @@ Rest: the pusher is well clear of the skin. Maximum: the deepest it may ever pre
 left/right or - +  10 µs     down/up or [ ]  50 µs
 Enter accept     b back to rest     s skip this servo     q quit"""
 HOLD_S = 20  # after the last key; a servo that is held against its stop overheats
+LEAST_STROKE_US = 60  # what the firmware asks for, and two counts for its rounding
 MAX_LINES = 1000
 
 
@@ -99,8 +100,8 @@ def _problem(device: "Device", rest_us: int, maximum_us: int) -> str | None:
     if not (low_us <= rest_us <= high_us and low_us <= maximum_us <= high_us):
         return f"Pulses must be {low_us}–{high_us} µs."
     margin_us = maximum_us * limits["oscillator_percent"] // 100
-    if abs(maximum_us - rest_us) <= margin_us:
-        return f"The maximum must be more than {margin_us} µs from rest."
+    if abs(maximum_us - rest_us) < margin_us + LEAST_STROKE_US:
+        return f"The maximum must be at least {margin_us + LEAST_STROKE_US} µs from rest."
     return None
 
 
@@ -161,9 +162,7 @@ def _trim_one(device: "Device", servo: int, stored: tuple[int, int] | None) -> b
         maximum_us = stored[1] if stored and stored[0] == rest_us else rest_us
         while key == "\n":
             key, maximum_us = _adjust(device, servo, "maximum", maximum_us)
-            if key != "\n":
-                break
-            if not (problem := _problem(device, rest_us, maximum_us)):
+            if key != "\n" or not (problem := _problem(device, rest_us, maximum_us)):
                 break
             click.echo(f"  {problem}", err=True)
         # An untrimmed servo has no rest to return to, and would stay where it is.

@@ -48,7 +48,6 @@ def reach_repl(line: Line) -> None:
         try:
             line.greet()
         except NoFirmware:
-            line.close()
             return
         except NoReply:
             if (silences := silences + 1) > 2:

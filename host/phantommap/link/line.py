@@ -69,7 +69,7 @@ class Line:
 
     def write(self, data: bytes) -> None:
         try:
-            self._open().write(data)
+            self.transport().write(data)
         except Disconnected as error:
             self._reconnect(error)
 
@@ -79,7 +79,7 @@ class Line:
         while True:
             try:
                 # Reading comes first, so that a cable pulled earlier is noticed before sending.
-                if reply := exchange.receive(self._open().read()):
+                if reply := exchange.receive(self.transport().read()):
                     return reply
                 if exchange.heard_repl:
                     raise NoFirmware(
@@ -94,13 +94,13 @@ class Line:
                         "firmware is missing, install it with `phantommap flash --array ARRAY`."
                     )
                 if frame:
-                    self._open().write(frame)
+                    self.transport().write(frame)
                 self.clock.sleep(POLL_S)
             except Disconnected as error:
                 # The same frame goes on being retried: a board that ran on still knows it.
                 self._reconnect(error)
 
-    def _open(self) -> Transport:
+    def transport(self) -> Transport:
         if not self._transport:
             if not (port := self._locate()):
                 raise Disconnected(f"{self.port} has gone.")
@@ -115,7 +115,7 @@ class Line:
             self.clock.sleep(RETURN_POLL_S)
             # A new port can be listed before it may be opened.
             with suppress(LinkError):
-                self._open()
+                self.transport()
                 self.exchange.counters.reconnections += 1
                 self.tell(f"The board is back, at {self.port}.")
                 return

@@ -12,20 +12,22 @@ from typing import Any
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
-from phantommap.link.errors import LinkError
-from phantommap.link.transport import PORT_ERRORS
+from phantommap.link.clock import Clock
+from phantommap.link.errors import Disconnected, LinkError
+from phantommap.link.line import POLL_S, Line
+from phantommap.link.transport import Transport
 
-TIMEOUT_S = 10  # for each read and write; left alone, mpremote waits for ever
+TIMEOUT_S = 5  # of silence; erasing a block of flash can take 0.4 s
 CHUNK_BYTES = 3072
 STAGING = "/flashing.tmp"
 
-# What mpremote raises when a reply is missing, short or garbled.
-_LOST: tuple[type[Exception], ...]
-_LOST = (TransportError, struct.error, ValueError, SyntaxError, *PORT_ERRORS)
+# What comes out of mpremote when a reply is missing, short or garbled.
+_LOST = (TransportError, struct.error, ValueError, SyntaxError, Disconnected)
 
 Checksum = tuple[int, int]  # length and CRC-32
 
 # Runs on the board. It reads files back there, which is quicker than sending them to the host.
+# Every file is closed: littlefs keeps pointing at one that is left to the garbage collector.
 _HELPERS = """\
 import os,sys
 from binascii import a2b_base64,crc32
@@ -43,6 +45,8 @@ def survey(p,d):
   for n in os.listdir(p):survey(p+'/'+n,d)
  else:d[p]=checksum(p)
  return d
+def contains(p,t):
+ with open(p,'rb') as f:return t in f.read(4096)
 def parents(p):
  p=p.split('/')
  for i in range(2,len(p)):
@@ -70,7 +74,7 @@ class Repl:
         return found
 
     def contains(self, path: str, text: bytes) -> bool:
-        return bool(self.evaluate(f"{text!r} in open({path!r},'rb').read(4096)"))
+        return bool(self.evaluate(f"contains({path!r},{text!r})"))
 
     def read(self, path: str) -> bytes:
         return bytes(self._transport.fs_readfile(path, CHUNK_BYTES))
@@ -105,15 +109,38 @@ class Repl:
             self._transport.exec_raw_no_follow("import machine;machine.reset()")
 
 
+class _Port:
+    """Our open port, as mpremote expects one. Left to itself, it would wait for ever."""
+
+    def __init__(self, transport: Transport, clock: Clock):
+        self._transport, self._clock = transport, clock
+        self._unread = bytearray()
+        self.write = transport.write
+
+    def inWaiting(self) -> int:
+        self._unread += self._transport.read()
+        return len(self._unread)
+
+    def read(self, size: int) -> bytes:
+        polls = 0
+        while len(self._unread) < size and self.inWaiting() < size:
+            if (polls := polls + 1) > TIMEOUT_S / POLL_S:
+                raise TransportError("timed out")
+            self._clock.sleep(POLL_S)
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+
 @contextmanager
-def open_repl(port: str) -> Iterator[Repl]:
+def open_repl(line: Line) -> Iterator[Repl]:
     """The board must already be at MicroPython's prompt, with no watchdog running."""
-    transport = None
+    port = line.port
     try:
         with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
-            transport = SerialTransport(port, timeout=TIMEOUT_S)
-            transport.serial.write_timeout = TIMEOUT_S
-            transport.is_pty = True  # so it waits in `read`, and does not nap 10 ms per reply
+            transport = SerialTransport("loop://")  # it has to open something
+            transport.serial = _Port(line.transport(), line.clock)
+            transport.is_pty = True  # so that it waits in `read`, and not on the wall clock
             # A soft reset would run whatever boot.py is there.
             transport.enter_raw_repl(soft_reset=False)
             transport.exec(_HELPERS)
@@ -133,7 +160,3 @@ def open_repl(port: str) -> Iterator[Repl]:
             f"The board at {port} stopped answering during flashing. Its outputs stay off, and its "
             "profile is kept. Check its cable and power, then run `phantommap flash` again."
         ) from error
-    finally:
-        if transport:
-            with suppress(*PORT_ERRORS):
-                transport.serial.close()

@@ -20,7 +20,7 @@ from phantommap_protocol.codes import Refusal
 MOST_CELLS = 256  # a larger matrix is walked along its diagonal, which uses every row and column
 MOVING_SERVO_MA = 40  # the least that a small servo draws while it moves
 PRESS_MN = 1000
-IDLE_SAMPLES = 10
+IDLE_SAMPLES = 25
 POLL_S = 0.02
 BUTTONS = ("arm", "strength")  # in the order of their bits
 DEAD = "draws no current. Check its plug, its wires and that channel."
@@ -146,8 +146,8 @@ def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
 
 def _idle_problem(readings_mn: tuple[int, ...], feedback: dict[str, int]) -> str | None:
     if min(readings_mn) == SHORT_CIRCUIT:
-        return "is short-circuited. Check the sensor and its resistor to ground."
-    if max(readings_mn) - min(readings_mn) > feedback["dead_band_mn"]:
+        return "is short-circuited or very noisy. Check the sensor and its resistor to ground."
+    if max(readings_mn) - min(readings_mn) > feedback["dead_band_mn"] / 3:
         return "is noisy while untouched. Check its resistor to ground and its connectors."
     if min(readings_mn) > feedback["largest_zero_mn"]:
         return f"reads {min(readings_mn) / 1000:.1f} N untouched. Check that nothing squeezes it."

@@ -15,11 +15,11 @@ READ_BYTES = 4096
 WRITE_TIMEOUT_S = 1.0  # longer than the board stands still to erase flash
 
 # After a hang-up pyserial raises SerialException, plain OSError or termios.error, by the call.
-PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
+_PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
 if sys.platform != "win32":
     import termios
 
-    PORT_ERRORS += (termios.error,)
+    _PORT_ERRORS += (termios.error,)
 
 
 class Transport:
@@ -41,7 +41,7 @@ class Transport:
             self._serial.write(data)
 
     def close(self) -> None:
-        with suppress(*PORT_ERRORS):
+        with suppress(*_PORT_ERRORS):
             self._serial.close()
 
     @contextmanager
@@ -49,7 +49,7 @@ class Transport:
         """Close a port that fails at once: while it is open, its board returns under a new name."""
         try:
             yield
-        except PORT_ERRORS as error:
+        except _PORT_ERRORS as error:
             self.close()
             raise Disconnected(f"{self.port} has gone.") from error
 
@@ -83,7 +83,7 @@ def _open(port: str) -> serial.Serial:
 
 @contextmanager
 def _explaining_open(port: str) -> Iterator[None]:
-    refusals: tuple[type[Exception], ...] = (*PORT_ERRORS, ValueError)  # the last for a bad URL
+    refusals: tuple[type[Exception], ...] = (*_PORT_ERRORS, ValueError)  # the last for a bad URL
     see_devices = "`phantommap devices` lists the boards that are attached."
     try:
         yield
