@@ -8,7 +8,7 @@ from phantommap.fitting.result import Fitting
 from phantommap.maps.fingers import COLOURS, NAMES
 from phantommap.maps.geometry import Patch, around_mm
 from phantommap.report import marks
-from phantommap.report.drawing import FAINT, GREY, INK, Box, Drawing, Pen
+from phantommap.report.drawing import FAINT, GREY, INK, WARNING, Box, Drawing, Pen
 from phantommap.report.output import write_private
 from phantommap.report.sheet import Sheet
 from phantommap.report.svg import to_svg
@@ -61,12 +61,12 @@ def template_sheet(fitting: Fitting, header: Header, simulated: bool) -> Sheet:
     marks.landmark(skin, landmark.centre)
     skin.text((landmark.left, landmark.top - 4.2), "Landmark", 2.6, "middle", bold=True)
     # Again, for when the page's head and foot have been cut off.
-    facing = f"▼ distal end  ·  {marks.side_of(header)}  ·  outside face"
+    facing = f"▼ distal end  ·  {marks.side_of(header)}  ·  outside face  ·  {fitting.board.name}"
     skin.text((area.centre[0], area.bottom - 2.5), facing, 2.6, "middle", GREY)
     advice = (
         "Sizes are those of the skin: lay the sheet on the cast, and carry each cross straight out "
-        "through the socket wall. Numbers are as in the board file.",
-        "Dashed, SUBST.: a substitute site, which the wearer must learn. Hatched: keep out. "
+        "through the socket wall. Numbers are the board file's.",
+        "Dashed, with *: a substitute site, which the wearer must learn. Hatched: keep out. "
         "EMG: map-free skin for an electrode.",
     )
     return Sheet("Drilling template", skin, header, advice, simulated)
@@ -77,11 +77,15 @@ def _actuator(skin: Drawing, fitting: Fitting, actuator: int, contact: Box) -> N
     colour = INK if finger else GREY
     if actuator in fitting.substitutes:
         skin.boxes([contact], Pen(width_mm=0.5, dashed=True))
-        skin.text((x_mm, y_mm - 3.4), "SUBST.", 2.1, "middle", bold=True)
     else:
         skin.boxes([contact], Pen(None, fill=COLOURS[finger], opacity=0.4))
         skin.boxes([contact], Pen(colour))
     skin.circles([contact.centre], 1.2, Pen(colour, 0.15))
     skin.crosses([contact.centre], 2.3, Pen(colour, 0.15))
-    label = f"{actuator} {NAMES[finger] if finger else 'unused'}"
-    skin.text((x_mm, contact.bottom + 1.7), label, 2.5, "middle", colour, bold=bool(finger))
+    # Inside a contact of the usual size, so that neither can be taken for a neighbour's.
+    number = f"{actuator}*" if actuator in fitting.substitutes else str(actuator)
+    skin.text((x_mm, y_mm - 3.5), number, 2.8, "middle", colour, bold=bool(finger))
+    skin.text((x_mm, y_mm + 3.4), NAMES[finger] if finger else "unused", 2.5, "middle", colour)
+    if actuator in fitting.substitutes:
+        below_mm = max(contact.bottom, y_mm + 5) + 1.5
+        skin.text((x_mm, below_mm), "SUBSTITUTE", 2.2, "middle", WARNING, bold=True)

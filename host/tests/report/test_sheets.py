@@ -149,7 +149,7 @@ def test_template_pdf_is_true_to_scale(tmp_path, make_session, fitting):
     ((*centre, width_mm, height_mm, _),) = page.blobs(tinted)
     assert centre - page.landmark() == pytest.approx(fitting.contact(19)[:2], abs=0.25)
     assert (width_mm, height_mm) == pytest.approx(fitting.contact(19)[2:], abs=0.4)
-    for mark in "19 ring", "23 little", "SUBST.", "EMG", "left limb", "DISTAL", "SIMULATED":
+    for mark in "ring", "23*", "SUBSTITUTE", "EMG", "left limb", "DISTAL", "SIMULATED":
         assert mark in page.text
 
 
