@@ -212,4 +212,4 @@ def test_another_wearer_s_profile_is_replaced_only_when_confirmed(simulate, cli,
     assert "low default" in cli("upload", "P01.jsonl", *port).stdout
     assert "--replace-wearer" in cli("upload", "P02.jsonl", *port, ok=False).stderr
     assert "not theirs" in cli("upload", "P02.jsonl", *port, "--rollback", ok=False).stderr
-    assert "profile of p02" in cli("upload", "P02.jsonl", *port, "--replace-wearer").stdout
+    assert "profile of P02" in cli("upload", "P02.jsonl", *port, "--replace-wearer").stdout

@@ -50,7 +50,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Learn the map from a session or a spreadsheet, and cross-validate it.
+    """Learn and cross-validate the map of a session or spreadsheet.
 
     SESSION is a journal, or a CSV, TSV or XLSX sheet with the columns x_mm, y_mm and finger.
 

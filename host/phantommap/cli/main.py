@@ -1,5 +1,6 @@
 """The `phantommap` command. Each subcommand is the `command` of the module with its name."""
 
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -15,26 +16,32 @@ SECTIONS = {
     "Results": ("report", "compare", "export"),
     "Research": ("generate", "score", "reproduce"),
 }
+NAMES = [name for names in SECTIONS.values() for name in names]
 
 
-class Commands(click.Group):
-    """Imports a command only when it is wanted, and turns failures into one message."""
+class LazyCommands(Mapping[str, click.Command]):
+    """Imports a command only when it is wanted."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in SECTIONS.values() for name in names]
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in NAMES:
+            raise KeyError(name)
+        return import_module(f"phantommap.cli.{name}").command
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        return import_module(f"phantommap.cli.{cmd_name}").command
+    def __iter__(self) -> Iterator[str]:
+        return iter(NAMES)
+
+    def __len__(self) -> int:
+        return len(NAMES)
+
+
+class Main(click.Group):
+    """Lists the commands by job, and turns failures into one message."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
+            rows = [(f"{name:9}", self.commands[name].get_short_help_str(65)) for name in names]
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{name:9}", c.get_short_help_str(66)) for name, c in commands.items() if c]
-                )
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -51,7 +58,9 @@ class Commands(click.Group):
             ) from error
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Main, commands=LazyCommands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="phantommap")
 def main() -> None:
     """Find a phantom hand map, fit a socket's actuators to it, and run the socket.

@@ -21,7 +21,7 @@ from phantommap_protocol.codes import MODALITIES
 def command(
     path: Path, port: str | None, rollback: bool, replace_wearer: bool, as_json: bool
 ) -> None:
-    """Store the fitted fingers, comfort and painful areas on the socket.
+    """Store fingers, comfort and painful areas on the socket.
 
     \b
     Example:
@@ -62,7 +62,7 @@ def command(
         )
     else:
         which = "previous " * rollback + "simulated " * profile.simulated
-        click.echo(f"{board.name} now holds the {which}profile of {profile.wearer}.")
+        click.echo(f"{board.name} now holds the {which}profile of {journal.session.header.pseudonym}.")
         print_table(
             ("Actuator", "Finger", *map(str.capitalize, ranges)),
             (
