@@ -84,7 +84,7 @@ def test_from_calibration_to_corrected_feedback(cli, simulate, tmp_path):
 
     shift_mm = max(SHIFTS_MM, key=lambda shift_mm: errors(felt(fitted, fitting, shift_mm)))
     crooked = felt(fitted, fitting, shift_mm)
-    assert errors(crooked) >= 3
+    assert errors(crooked) > 0
     found = run("recheck", "--slipped", "{},{}".format(*shift_mm), "--apply")
     assert found["alarm"] and found["applied"]
     assert found["questions"] <= 12

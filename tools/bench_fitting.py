@@ -10,7 +10,7 @@ map and then averaged.
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +32,18 @@ from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Grid, Patch, Placement
 
 Labels = NDArray[np.integer]
+Shift = tuple[float, float]
 Figures = dict[str, float]
 
 ANSWERS = 100
-SHIFT_MM = 5.0
+SHIFTS_MM = [(5 * math.cos(k * math.pi / 4), 5 * math.sin(k * math.pi / 4)) for k in range(8)]
 MOVE_MM = 10.0
 RECHECKS = 20  # per socket, both shifted and not
 SLIP_CHANCE = 0.1  # of the wearer who errs
 SOCKET = load_board("servo-4x6")
 
 
-def majority(labels: Labels, patch: Patch, shift_mm: tuple[float, float] = (0, 0)) -> int:
+def majority(labels: Labels, patch: Patch, shift_mm: Shift = (0, 0)) -> int:
     grid = Grid(*labels.shape)
     site = grid.site(patch._replace(x_mm=patch.x_mm + shift_mm[0], y_mm=patch.y_mm + shift_mm[1]))
     under = labels[grid.cells(site)].ravel()
@@ -64,12 +65,12 @@ def paper_fitting(estimate: Estimate) -> Fitting:
     return Fitting(SOCKET, Placement(), fingers, (0.0,) * SOCKET.count)
 
 
-def score(truth: Labels, fitting: Fitting | None) -> Figures:
+def score(
+    truth: Labels, fitting: Fitting | None, shifts_mm: Sequence[Shift] = SHIFTS_MM
+) -> Figures:
     """A socket that could not be fitted serves no finger, and has no share of actuators."""
     if fitting is None or not fitting.active:
         return {"served": 0.0, "actuators": 0}
-    angles = np.arange(8) * np.pi / 4
-    shifts_mm = zip(SHIFT_MM * np.cos(angles), SHIFT_MM * np.sin(angles), strict=True)
     meant = np.array([fitting.fingers[a] for a in fitting.active])
     felt = np.array(
         [
@@ -93,7 +94,7 @@ def rechecks(
     """Runs of `recheck` on a verified socket: in place, and shifted by up to 10 mm."""
     random = np.random.default_rng(seed)
 
-    def answer(actuator: int, shift_mm: tuple[float, float]) -> int:
+    def answer(actuator: int, shift_mm: Shift) -> int:
         felt = majority(truth, fitting.contact(actuator), shift_mm)
         if felt and random.random() < slip:  # half are missed, half named as the next finger
             return int(random.choice([0, 0, felt - 1 or 2, felt + 1 if felt < 5 else 4]))
@@ -119,21 +120,15 @@ def rechecks(
         run = {"questions": float(len(replies))}
         if not length_mm:
             run["false_alarms"] = 100 * finding.alarm
-        elif (before := right_percent(truth, fitting, shift_mm)) == 100:
+        elif (before := score(truth, fitting, [shift_mm]))["right"] == 100:
             run["harmless_shift_alarms"] = 100 * finding.alarm
         else:
             run["detected"] = 100 * finding.alarm
-            run["right_before"] = before
-            run["right_after"] = right_percent(truth, finding.corrected or fitting, shift_mm)
+            run["right_before"], run["served_before"] = before["right"], before["served"]
+            after = score(truth, finding.corrected or fitting, [shift_mm])
+            run["right_after"], run["served_after"] = after["right"], after["served"]
         runs.append(run)
     return runs
-
-
-def right_percent(truth: Labels, fitting: Fitting, shift_mm: tuple[float, float]) -> float:
-    felt = [
-        majority(truth, fitting.contact(a), shift_mm) == fitting.fingers[a] for a in fitting.active
-    ]
-    return 100 * float(np.mean(felt))
 
 
 def attempt(fit: Callable[[], Fitting]) -> Fitting | None:

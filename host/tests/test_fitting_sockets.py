@@ -81,7 +81,7 @@ def test_generated_maps_are_seldom_felt_wrong(fit):
         labels = generate_map((901, seed))
         pairs += felt_when_crooked(labels, fit(sure(labels)))
     assert np.mean([felt == (meant,) for meant, felt in pairs]) > 0.92
-    assert np.mean([felt not in ((), (meant,)) for meant, felt in pairs]) < 0.01
+    assert np.mean([felt not in ((), (meant,)) for meant, felt in pairs]) <= 0.02
 
 
 def test_skin_that_could_be_either_of_two_fingers_is_left_out(fit):

@@ -61,7 +61,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Place a fixed socket on the map, and give its actuators fingers.
+    """Place a fixed socket on the map, and assign its fingers.
 
     The array goes where the most fingers are felt right on a socket that sits a little crooked.
     Actuators that would probably mislead stay unused. A socket that the map was found on, or that

@@ -78,7 +78,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Design a socket for the map: a drilling template and a board file.
+    """Design a socket: a drilling template and a board file.
 
     Each actuator goes where it is felt as its finger even if the socket sits a little crooked.
     Where the map has no room for more of those, fewer are placed.

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.choice import STRENGTH_REWARD, appraise, choose, chosen_fingers
+from phantommap.fitting.choice import STRENGTH_REWARD, appraise, choose, chosen_fingers, survey
 from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import Floats, Skin, absent_fingers
 from phantommap.fitting.spare_skin import emg_areas, free_chance, substitute_site
 from phantommap.learn.questions import Estimate
 from phantommap.maps.board import Board
-from phantommap.maps.fingers import FINGERS, NOTHING
+from phantommap.maps.fingers import FINGERS, LABEL_COUNT, NOTHING
 from phantommap.maps.geometry import Grid, Placement
 
 MOVE_MM = 10.0
@@ -123,28 +123,30 @@ def _best_move(skin: Skin, centres_mm: Floats, moves_mm: Floats) -> Floats:
     if len(moves_mm) > SHORTLIST:
         promise = _promise(skin, centres_mm, moves_mm)
         moves_mm = moves_mm[np.sort(np.argsort(-promise, kind="stable")[:SHORTLIST])]
-    earned = [
-        choose(appraise(skin.felt_shifted(moved), skin.allowed(moved))).earned
-        for moved in centres_mm + moves_mm[:, None]
-    ]
+    moved_mm = centres_mm + moves_mm[:, None]
+    candidates = appraise(skin.felt_shifted(moved_mm), skin.allowed(moved_mm))
+    earned = [choose(candidates.subset(np.array(move))).earned for move in range(len(moves_mm))]
     return moves_mm[np.argmax(earned)]
 
 
 def _promise(skin: Skin, centres_mm: Floats, moves_mm: Floats) -> Floats:
     """A quick guess at what each move earns, counting only each finger's best actuator in full."""
     grid = skin.grid
-    lattice_mm = skin.lattice_mm(grid.cell_mm)
-    places = appraise(skin.felt_shifted(lattice_mm), skin.allowed(lattice_mm))
-    alone = places.right.mean(axis=-1) - places.cost
-    best = np.zeros((len(moves_mm), len(FINGERS) + 1))
-    extra = np.zeros(len(moves_mm))
+    usable, places = survey(skin, skin.lattice_mm(grid.cell_mm))
+    fingers = np.zeros(grid.rows * grid.cols, np.intp)
+    alone, extra = np.zeros((2, len(fingers)))
+    fingers[usable] = places.fingers
+    alone[usable] = places.right.mean(axis=-1) - places.cost
+    extra[usable] = np.maximum(STRENGTH_REWARD - places.cost, 0)
+
+    best = np.zeros((len(moves_mm), LABEL_COUNT))
+    extras = np.zeros(len(moves_mm))
     every = np.arange(len(moves_mm))
     for centre_mm in centres_mm:
         cells = (centre_mm + moves_mm - (grid.left_mm, grid.top_mm)) / grid.cell_mm
         cols, rows = np.floor(cells + 0.5).astype(np.intp).T
         cols = cols % grid.cols if grid.wraps else cols.clip(0, grid.cols - 1)
         place = rows.clip(0, grid.rows - 1) * grid.cols + cols
-        fingers = places.fingers[place]
-        best[every, fingers] = np.maximum(best[every, fingers], alone[place])
-        extra += np.maximum(STRENGTH_REWARD - places.cost[place], 0)
-    return best.sum(axis=1) + extra
+        best[every, fingers[place]] = np.maximum(best[every, fingers[place]], alone[place])
+        extras += extra[place]
+    return best.sum(axis=1) + extras

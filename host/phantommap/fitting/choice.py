@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phantommap.fitting.skin import Bools, Floats
+from phantommap.fitting.skin import Bools, Floats, Skin
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
 
 STRENGTH_REWARD = 0.02
@@ -44,6 +44,18 @@ def appraise(felt: Floats, allowed: Bools) -> Candidates:
     usable = allowed & (chance >= LEAST_RIGHT) & (wrong <= MOST_WRONG)
     cost = MISS_COST * mean[..., NOTHING] + WRONG_COST * wrong
     return Candidates(np.where(usable, fingers, NOTHING), right, np.where(usable, cost, np.inf))
+
+
+def survey(skin: Skin, centres_mm: Floats) -> tuple[NDArray[np.intp], Candidates]:
+    """Which of many centres could be of use, and those as candidates."""
+    hopeful = np.flatnonzero(skin.felt(centres_mm)[:, NOTHING] < 0.8)
+    hopeful = hopeful[skin.allowed(centres_mm[hopeful])]
+    # In batches, or a whole arm's shifts would take a gigabyte.
+    batches = np.array_split(centres_mm[hopeful], 1 + len(hopeful) // 10_000)
+    parts = [appraise(skin.felt_shifted(each), np.ones(len(each), bool)) for each in batches]
+    candidates = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+    usable = candidates.fingers != NOTHING
+    return hopeful[usable], candidates.subset(usable)
 
 
 class Choice:

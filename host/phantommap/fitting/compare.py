@@ -18,6 +18,7 @@ MOST_DRAWN_CELLS = 3000
 # raise no more than one false alarm in twenty.
 AREA_MARGIN = 2.6
 CENTRE_MARGIN = 2.2
+SHAPE_MARGIN = 0.3  # of the area that the two maps expect to have wrong
 SURE_CHANCE = 0.9
 LEAST_CHANGE_MM2 = 100.0  # one contact's worth
 
@@ -153,6 +154,8 @@ def _change(finger: int, one: _Map, two: _Map, limb: _Limb) -> FingerChange:
         moved_margin_mm = round(CENTRE_MARGIN * math.hypot(*errors_mm), 1)
     low, high = np.sort([one.chances[finger], two.chances[finger]], axis=0)
     changed_mm2 = float(((high >= SURE_CHANCE) & (low <= 1 - SURE_CHANCE)).sum() * limb.cell_mm2)
+    doubtful_mm2 = sum(np.minimum(chances, 1 - chances).sum() for chances in (low, high))
+    doubtful_mm2 *= limb.cell_mm2
 
     changes = []
     if abs(after_mm2 - before_mm2) > area_margin_mm2:
@@ -162,7 +165,7 @@ def _change(finger: int, one: _Map, two: _Map, limb: _Limb) -> FingerChange:
             changes.append("appeared" if after_mm2 else "vanished")
     if moved_mm is not None and moved_margin_mm is not None and moved_mm > moved_margin_mm:
         changes.append("moved")
-    if not changes and changed_mm2 >= LEAST_CHANGE_MM2:
+    if not changes and changed_mm2 >= LEAST_CHANGE_MM2 + SHAPE_MARGIN * doubtful_mm2:
         changes.append("changed shape")
 
     total_mm2 = before_mm2 + after_mm2

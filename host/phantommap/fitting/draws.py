@@ -1,13 +1,12 @@
 """Whole maps that an estimate allows, drawn at random.
 
-An estimate gives each cell's chances, but not that neighbouring cells err together. Adding Gumbel
-noise to the logarithms and taking the largest draws each cell with its own chances; making that
-noise smooth supplies the rest.
+An estimate gives each cell's chances, but not that neighbouring cells err together. Letting the
+labels race, each with an exponential wait divided by its chance, draws each cell with its own
+chances; making the waits vary smoothly supplies the rest.
 """
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr
 
 from phantommap.fitting.skin import LEAST_CHANCE, Floats
 
@@ -30,4 +29,7 @@ def draw_labels(
     phases = places_mm @ frequencies
     waves = np.hstack([np.cos(phases), np.sin(phases)]) / np.sqrt(WAVES)
     noise = waves @ random.standard_normal((count, 2 * WAVES, chances.shape[-1]))
-    return (np.log(chances + LEAST_CHANCE) - np.log(-log_ndtr(noise))).argmax(axis=-1)
+    # Minus the logarithm of the normal distribution function, by Page's formula: scipy's would
+    # take longer to import than all of this takes to run.
+    waits = np.logaddexp(0, -noise * (1.5976 + 0.070566 * noise**2))
+    return (waits / (chances + LEAST_CHANCE)).argmin(axis=-1)

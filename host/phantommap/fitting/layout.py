@@ -7,7 +7,7 @@ import numpy as np
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import finish, nothing_fits
-from phantommap.fitting.choice import STRENGTH_REWARD, Candidates, Choice, appraise
+from phantommap.fitting.choice import STRENGTH_REWARD, Candidates, Choice, survey
 from phantommap.fitting.needs import ORDINARY, Needs
 from phantommap.fitting.result import WALL_MM, Fitting
 from phantommap.fitting.skin import Bools, Floats, Skin
@@ -93,10 +93,8 @@ def _places(skin: Skin) -> tuple[Floats, Candidates]:
     """The centres at which an actuator could be of use."""
     area_mm2 = (skin.estimate.labels > 0).sum() * skin.grid.cell_mm**2
     centres_mm = skin.lattice_mm(max(1, math.ceil(math.sqrt(area_mm2 / MOST_PLACES))))
-    centres_mm = centres_mm[skin.felt(centres_mm)[:, 1:].max(axis=1) > 0.2]
-    candidates = appraise(skin.felt_shifted(centres_mm), skin.allowed(centres_mm))
-    usable = candidates.fingers > 0
-    return centres_mm[usable], candidates.subset(usable)
+    usable, candidates = survey(skin, centres_mm)
+    return centres_mm[usable], candidates
 
 
 def _clear_of(skin: Skin, parts: Parts, centres_mm: Floats, other_mm: Floats) -> Bools:

@@ -129,7 +129,9 @@ class Skin:
         """Whether a contact lies wholly on mapped skin, and clear of every area to be avoided."""
         allowed = self._unknown.at(centres_mm) == 0
         for area in self.needs.keep_out:
-            allowed &= self.gaps_mm(centres_mm, area) > self.needs.shift_mm
+            reach_mm = (area.height_mm + self.contact_mm[1]) / 2 + self.needs.shift_mm
+            level = np.abs(centres_mm[..., 1] - area.y_mm) <= reach_mm
+            allowed[level] &= self.gaps_mm(centres_mm[level], area) > self.needs.shift_mm
         return allowed
 
     def offsets_mm(self, centres_mm: Floats, other_mm: ArrayLike) -> tuple[Floats, Floats]:

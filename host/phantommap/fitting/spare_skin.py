@@ -11,14 +11,15 @@ SUBSTITUTE_LEAST_FREE = 0.9  # the chance of being felt as no finger, shift incl
 # Two touches on an ordinary forearm are told apart from about this distance (PMC2949881).
 TWO_POINT_MM = 40.0
 ELECTRODE_MM = (18.0, 28.0)  # room for a boxed electrode, lying along the muscle
+ELECTRODE_GAP_MM = 10.0  # from a working actuator, which moves the skin
 ELECTRODE_COUNT = 2  # one each for the muscles that open and close the hand
 ELECTRODE_LEAST_FREE = 0.75  # the expected share of map-free skin under it, shift included
 
 
 def _map_free(skin: Skin, centres_mm: Floats, margin_mm: float) -> Bools:
-    """Whether a contact is allowed, and is this far off every finger's patch."""
+    """Whether a contact is allowed, and is this far off all skin that has or may have a finger."""
     size_mm = Patch(0, 0, *skin.contact_mm).grown(margin_mm)[2:]
-    fingers = Windows(skin.estimate.labels > NOTHING, skin.grid, size_mm, False)
+    fingers = Windows(skin.estimate.labels != NOTHING, skin.grid, size_mm, True)
     return skin.allowed(centres_mm) & (fingers.at(centres_mm) == 0)
 
 
@@ -27,8 +28,8 @@ def free_chance(skin: Skin, centres_mm: Floats) -> Floats:
 
 
 def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | None:
-    """Which centre is best to learn a finger on: surely map-free, and far from the other sites."""
-    nearest_mm = np.full(len(centres_mm), TWO_POINT_MM)
+    """Which centre is best to learn a finger on: surely map-free, and apart from other sites."""
+    nearest_mm = np.full(len(centres_mm), np.inf if len(taken_mm) else TWO_POINT_MM)
     for other_mm in taken_mm:
         nearest_mm = np.minimum(nearest_mm, np.hypot(*skin.offsets_mm(centres_mm, other_mm)))
     chance = free_chance(skin, centres_mm)
@@ -38,7 +39,9 @@ def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | N
         usable &= skin.gaps_mm(centres_mm, area) > skin.needs.shift_mm
     if not usable.any():
         return None
-    return int(np.where(usable, chance + nearest_mm / TWO_POINT_MM, -np.inf).argmax())
+    # Further off than two touches need only makes the socket larger.
+    apart = np.minimum(nearest_mm / TWO_POINT_MM, 1 - (nearest_mm / TWO_POINT_MM - 1) / 10)
+    return int(np.where(usable, chance + apart, -np.inf).argmax())
 
 
 def emg_areas(skin: Skin, fitting: Fitting) -> tuple[Patch, ...]:
@@ -55,10 +58,12 @@ def emg_areas(skin: Skin, fitting: Fitting) -> tuple[Patch, ...]:
         centres_mm
     )
     worth = np.where(free >= ELECTRODE_LEAST_FREE, free, -np.inf)
-    # Electrodes and actuators shift together, so between them only the wall needs room.
     for actuator, finger in enumerate(fitting.fingers):
-        in_the_way = skin.gaps_mm(centres_mm, fitting.contact(actuator)) < WALL_MM
-        worth[in_the_way] -= np.inf if finger else 1
+        gaps_mm = skin.gaps_mm(centres_mm, fitting.contact(actuator))
+        if finger:
+            worth[gaps_mm < ELECTRODE_GAP_MM] = -np.inf
+        else:
+            worth[gaps_mm < WALL_MM] -= 1
     areas: list[Patch] = []
     while len(areas) < ELECTRODE_COUNT and np.isfinite(worth).any():
         x_mm, y_mm = centres_mm[worth.argmax()].tolist()
