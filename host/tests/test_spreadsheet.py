@@ -86,8 +86,9 @@ def test_an_ambiguous_answer_is_refused_by_line_and_value(read, finger):
         ("x,y,finger,question_id\n1,1,1,7\n50,50,2,7\n", "Line 3 .* Line 2 has the same"),
         (HEADER + "1,1,1\n" * (MAX_ANSWERS + 1), "more than 5,000 answers"),
         (HEADER + "1,1,1\n" * 20_000, "more than the 20,000 rows"),
+        ("x,y,finger\n1,3,1\n2,3,1\n6,7,2\n7,8,2\n9,1,0\n", "names no unit.* x_cm"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(PhantomMapError, match=message):

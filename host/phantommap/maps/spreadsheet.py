@@ -12,6 +12,7 @@ from phantommap.maps.geometry import Patch
 
 MAX_ANSWERS = 5000
 MAX_SITE_MM = 100
+LEAST_SPAN_MM = 30  # points in a smaller square were probably measured in centimetres
 
 _KINDS: dict[AnswerKind, tuple[str, ...]] = {
     "nothing": ("0", "nothing", "none", "no", "no sensation", "no finger", "nothing felt", "numb"),
@@ -49,7 +50,7 @@ def read_answers(path: Path) -> list[Record]:
         ("x_mm", "y_mm", "finger"),
         _EXPORTED,
         _SYNONYMS,
-        is_value=lambda text: _answer(text) is not None,
+        is_value=lambda text: parse_answer(text) is not None,
     )
     questions: dict[object, Record] = {}
     for entry in entries:
@@ -70,8 +71,15 @@ def read_answers(path: Path) -> list[Record]:
             raise PhantomMapError(
                 f"{path} has more than {MAX_ANSWERS:,} answers. Give each visit its own file."
             )
-    if not any(record.sites for record in questions.values()):
+    places_mm = {site[:2] for record in questions.values() for site in record.sites}
+    if not places_mm:
         raise PhantomMapError(f"{path} has no answer for a place on the skin. Add some rows.")
+    span_mm = max(max(axis) - min(axis) for axis in zip(*places_mm, strict=True))
+    if len(places_mm) >= 5 and span_mm < LEAST_SPAN_MM and not entries[0].units:
+        raise PhantomMapError(
+            f"{path} names no unit, and its points span only {span_mm:g}. Head the columns "
+            "x_cm and y_cm if they are centimetres, or else x_mm and y_mm."
+        )
     return list(questions.values())
 
 
@@ -81,7 +89,7 @@ def _record(entry: Entry) -> Record:
     if trial != "blank":
         x_mm, y_mm = entry.length_mm("x_mm"), entry.length_mm("y_mm")
         sites = (Patch(x_mm, y_mm, _side_mm(entry, "width_mm"), _side_mm(entry, "height_mm")),)
-    answer = _answer(entry.cells["finger"])
+    answer = parse_answer(entry.cells["finger"])
     if answer is None:
         raise entry.problem(
             "finger",
@@ -99,7 +107,7 @@ def _side_mm(entry: Entry, column: str) -> float:
     return side_mm
 
 
-def _answer(text: str) -> tuple[AnswerKind, tuple[int, ...]] | None:
+def parse_answer(text: str) -> tuple[AnswerKind, tuple[int, ...]] | None:
     """None for anything that could be read in two ways, such as "2-4", "1.2" or "-"."""
     text = " ".join(text.casefold().split()).removesuffix(".")
     text = re.sub(r"^(\d)[.,]0+$", r"\1", text)  # a column formatted with decimals

@@ -14,7 +14,7 @@ from phantommap.maps.fingers import COLOURS, FINGERS, UNKNOWN
 from phantommap.maps.geometry import Patch
 from phantommap.report import marks
 from phantommap.report.drawing import GREY, INK, WARNING, WHITE, Box, Drawing, Pen, Point
-from phantommap.report.plot import Plot
+from phantommap.report.plot import Plot, extent
 from phantommap.session.events import Trial
 from phantommap.session.record import Session
 from phantommap.session.wearer import pain_areas
@@ -33,9 +33,13 @@ class Pictures:
         self._pain = pain_areas(session)
         self._circumference_mm = session.header.circumference_mm
 
-    def map(self, room_mm: Room, other: Estimate | None = None) -> Drawing:
+    def map(
+        self, room_mm: Room, other: Estimate | None = None, beside: Sequence[Estimate] = ()
+    ) -> Drawing:
+        """The session's map or another, on axes that also hold the maps drawn `beside` it."""
         estimate = other or self._estimate
-        plot = Plot(estimate.grid, self._circumference_mm, room_mm)
+        extents = [extent(each.grid) for each in beside]
+        plot = Plot(estimate.grid, self._circumference_mm, room_mm, extents)
         plot.map(estimate.labels)
         plot.rule()
         marks.keep_out(plot.skin, plot.boxes(self._pain))

@@ -16,6 +16,11 @@ LEAST_TICK_GAP_MM = 9.0
 LEAST_LETTER_DEPTH_MM = 0.9  # on paper
 
 
+def extent(grid: Grid) -> Box:
+    left_mm, top_mm = grid.left_mm, grid.top_mm
+    return Box(left_mm, top_mm, left_mm + grid.width_mm, top_mm + grid.height_mm)
+
+
 class Plot:
     """Draw on `skin` in limb millimetres, then take `framed()`."""
 
@@ -28,8 +33,7 @@ class Plot:
     ) -> None:
         self.grid = grid
         self._circumference_mm = circumference_mm
-        left_mm, top_mm = grid.left_mm, grid.top_mm
-        mapped = Box(left_mm, top_mm, left_mm + grid.width_mm, top_mm + grid.height_mm)
+        mapped = extent(grid)
         area = Box.around([mapped, *include])
         if grid.wraps:
             area = area._replace(left=mapped.left, right=mapped.right)
@@ -86,7 +90,8 @@ class Plot:
             frame.text((box.left - 2.2, y), f"{y_mm:g}", 2.5, "end", GREY)
         middle_x, middle_y = box.centre
         frame.text((middle_x, 2), "x, mm around the limb", 2.6, "middle", GREY)
-        frame.text((1.8, middle_y), "y, mm along the limb", 2.6, "middle", GREY, upright=False)
+        along = "y, mm along the limb" if height_mm > 20 else "y, mm"
+        frame.text((1.8, middle_y), along, 2.6, "middle", GREY, upright=False)
         frame.text((middle_x, box.bottom + 3), "▼ distal end", 2.6, "middle", GREY)
         x, y = skin.on_paper((0, 0))
         if 0 <= x <= width_mm and 0 <= y <= height_mm:
