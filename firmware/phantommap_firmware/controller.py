@@ -15,7 +15,7 @@ from phantommap_firmware.sensors.source import ForceSource
 from phantommap_firmware.sensors.stream import ForceStream
 from phantommap_protocol.codes import SIMULATED_ID, Cause, Mode, ProfileState, Refusal
 from phantommap_protocol.records import KEY_FILE, PROFILE_FILE, TRIM_FILE
-from phantommap_protocol.viper import const
+from phantommap_protocol.viper import const, micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,6 +89,7 @@ class Controller:
         self._tick_ms = ticks_ms()
         self._tick_us = ticks_us()
 
+    @micropython.native
     def step(self, port: "Port") -> None:
         """Serve the port until a tick is due, or run that tick."""
         busy = self.mode == Mode.FEEDBACK or not self.array.released
@@ -102,12 +103,17 @@ class Controller:
             sleep_us(wait_us)
         on_time = -1000 < wait_us < 1000
         self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
+        self.tick(port)
+        if self._chores_ms >= _CHORES_MS:
+            port.serve(0)  # a stop that came during the tick does not wait for them
+            self._do_chores(self._chores_ms)
+            self._chores_ms = 0
+
+    @micropython.native
+    def tick(self, port: "Port") -> None:
+        # A stop that came during the wait goes before the bursts, not after them.
         port.serve(0)
         self._watch_button()
-        self.tick()
-        self._watch_button()
-
-    def tick(self) -> None:
         now_ms = ticks_ms()
         elapsed_ms = ticks_diff(now_ms, self._tick_ms)
         self._tick_ms = now_ms
@@ -122,17 +128,17 @@ class Controller:
         if self.mode and self.supply.is_sagging():
             self.halt(Cause.BATTERY)
         self._chores_ms += elapsed_ms
-        if self._chores_ms >= _CHORES_MS:
-            self._do_chores(self._chores_ms)
-            self._chores_ms = 0
         if array.fault:
             self._report_fault()
+        self._watch_button()
         self.system.feed_watchdog()
 
+    @micropython.native
     def _watch_button(self) -> None:
         if self.mode and not self.panel.arm.is_up() and not self.panel.arm.excused:
             self.halt(Cause.BUTTON)
 
+    @micropython.native
     def _feed_back(self, elapsed_ms: int) -> None:
         source = self.stream if self.stream.fresh_ms else self.sensors
         if self.feedback and source.sample(elapsed_ms):
@@ -156,6 +162,8 @@ class Controller:
         array, panel, feedback = self.array, self.panel, self.feedback
         if self.mode == Mode.FEEDBACK or array.failed_chips or not array.released:
             array.check(False)
+            if array.fault:
+                self._report_fault()
         panel.arm.update(elapsed_ms)
         if self.mode == Mode.IDLE and panel.arm.held_ms:
             fresh = self.sensors.sample(elapsed_ms)
@@ -248,8 +256,8 @@ class Controller:
         if self.array.fault:
             self._report_fault()
             raise Refused(Refusal.MODE, self.cause)
-        self._idle_ma = self.supply.current_ma()
-        self.test_ma = 0
+        if self.mode == Mode.BENCH:
+            self._idle_ma, self.test_ma = self.supply.current_ma(), 0
         # The next tick also counts the time before now.
         self.lasted_ms = -max(0, min(ticks_diff(ticks_ms(), self._tick_ms), _CHORES_MS))
         self.left_ms = duration_ms - self.lasted_ms

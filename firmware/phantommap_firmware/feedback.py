@@ -39,7 +39,7 @@ _STRENGTH = const(8)  # of 256
 _DRIFT_MS = const(9)
 _FAILED = const(10)
 
-_DRIFT_SHIFT = const(5)  # an untouched sensor's zero follows it by 1 mN in 32 ms
+_DRIFT_SHIFT = const(4)  # a reading that changes by 1 mN in 16 ms or less is taken to be drifting
 _JITTER_MN = const(20)  # with 1/64 of the force: smaller changes would only make servos buzz
 
 
@@ -166,6 +166,8 @@ class Feedback:
             if not last or force > anchor + change or force < anchor - change:
                 fingers[row + _ANCHOR] = force
                 held_ms = 0
+            elif force > anchor:
+                fingers[row + _ANCHOR] = anchor + drift  # a loaded FSR creeps, which is no change
             left_ms = shared[_HOLD_MS] + shared[_FADE_MS] - held_ms
             if left_ms <= 0:
                 fingers[row + _GAIN] = 0

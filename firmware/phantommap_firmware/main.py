@@ -4,8 +4,6 @@ import gc
 import select
 import sys
 
-import micropython
-
 from phantommap_firmware import boot, wiring
 from phantommap_firmware.commands import Commands
 from phantommap_firmware.controller import Controller
@@ -31,12 +29,7 @@ def run() -> None:
     system = wiring.System(config["board"])
     if system.in_maintenance:
         return
-    micropython.kbd_intr(-1)  # or any 0x03 in a frame would end the program
-    try:
-        controller, port = build(system)
-    except Exception:
-        micropython.kbd_intr(3)
-        raise
+    controller, port = build(system)
     gc.collect()
     system.set_watchdog(config["board"]["limits"]["watchdog_ms"])
     try:

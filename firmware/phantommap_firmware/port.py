@@ -1,5 +1,7 @@
 """The USB serial port, used so that it can never block."""
 
+from phantommap_protocol.viper import const, micropython
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from select import poll
@@ -8,8 +10,8 @@ if TYPE_CHECKING:
     from phantommap_firmware.requests import Requests
 
 # Per call, so that neither a flood nor a long reply holds up the tick.
-_MOST_READ = 48
-_MOST_WRITTEN = 16
+_MOST_READ = const(48)
+_MOST_WRITTEN = const(16)
 
 
 class Port:
@@ -28,6 +30,7 @@ class Port:
         self._reply = b""
         self._sent = 0
 
+    @micropython.native
     def serve(self, wait_ms: int) -> None:
         """Send and receive what can be. If there is neither, wait this long for a byte."""
         if self._sent < len(self._reply) and self._send():
@@ -47,6 +50,7 @@ class Port:
                     self._reply = reply
                     self._sent = 0
 
+    @micropython.native
     def _send(self) -> bool:
         """False if the host is not reading."""
         writable, write, reply, byte = self._writable, self._write, self._reply, self._byte

@@ -43,9 +43,10 @@ def _matrix(board: "dict[str, Any]") -> "Matrix":
     from phantommap_firmware.chips.shift_registers import ShiftRegisters
 
     pins = board["matrix"]
-    enable = PWM(Pin(pins["enable_pin"], Pin.OUT, value=0), freq=_ENABLE_HZ, duty_u16=0)
     clock, data = Pin(pins["clock_pin"]), Pin(pins["data_pin"])
     spi = SPI(pins["clock_pin"] // 8 % 2, baudrate=_SPI_HZ, sck=clock, mosi=data)
+    # After SPI, which also claims a MISO pin that may be one of these.
+    enable = PWM(Pin(pins["enable_pin"], Pin.OUT, value=0), freq=_ENABLE_HZ, duty_u16=0)
     size = sum([(lines + 7) // 8 for lines in board["array"]["shape"]])
     latch = Pin(pins["latch_pin"], Pin.OUT, value=0)
     return Matrix(board, ShiftRegisters(spi, latch, enable, size))

@@ -1,6 +1,6 @@
 """The names that MicroPython's compiler gives a meaning to, for code that CPython runs too.
 
-The compiler acts on `@micropython.viper`, `const(...)` and the casts by their spelling, and never
+The compiler acts on the two decorators, `const(...)` and the casts by their spelling, and never
 looks them up. CPython does, and gets functions that change nothing. So a buffer must already have
 its pointer's width, and a value must be masked before it is stored. A viper function cannot be
 annotated with `None` or a class, so it returns an `int` and takes an `object`.
@@ -21,6 +21,10 @@ def const(value: int) -> int:
 class micropython:
     @staticmethod
     def viper(function: "Function") -> "Function":
+        return function
+
+    @staticmethod
+    def native(function: "Function") -> "Function":
         return function
 
 

@@ -3,6 +3,7 @@
 from phantommap_firmware.arrays.channels import Channels
 from phantommap_firmware.chips import pca9685
 from phantommap_protocol.codes import MODALITIES, PRESSURE, Cause
+from phantommap_protocol.viper import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,6 +119,7 @@ class Socket:
     def update(self, elapsed_ms: int) -> None:
         self._write(self._channels.update(elapsed_ms))
 
+    @micropython.native
     def _write(self, changed: int) -> None:
         self.released = not self._channels.any_driven()
         changed &= ~self.failed_chips

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _SHORTED = const(4000)  # of 4096; no fingertip brings an FSR this low
 # A grip never swings this far and back between samples. Noise does, and scores each time.
-_SWING = const(150)
+_SWING = const(100)
 _SWING_SCORE = const(32)
 _NOISY_SCORE = const(128)
 
@@ -43,6 +43,7 @@ class FsrBank(ForceSource):
             selects[line](channels[0] >> line & 1)
         sleep_us(self._settle_us)
 
+    @micropython.native
     def sample(self, elapsed_ms: int) -> bool:
         """The thumb has settled since the last call, and is selected again at the end."""
         readings, read, connect = self.readings_mn, self._read, self._connect

@@ -23,7 +23,9 @@ class Supply:
         return min(0xFFFF, (self._battery.read_u16() >> 4) * self._full_scale_mv >> 12)
 
     def current_ma(self) -> int:
-        return (self._current.read_u16() >> 4) * self._full_scale_ma >> 12
+        """A mean of sixteen, as the ADC's noise is close to one vibrator's current."""
+        total = sum([self._current.read_u16() for _ in range(16)])
+        return (total >> 8) * self._full_scale_ma >> 12
 
     def can_start(self) -> bool:
         return self.battery_mv() >= self._arm_mv

@@ -12,10 +12,12 @@ import phantommap_protocol
 from phantommap.maps.board import Board
 from phantommap_protocol.records import CONFIG_FILE
 
+# Any 0x03 in a frame would end a script as a Ctrl-C, and MicroPython allows that anew for each.
+_NO_CTRL_C = b"import micropython\n\nmicropython.kbd_intr(-1)\n"
 # In the order of writing. Until both are there, the board drives nothing and starts no watchdog.
 ENTRY_POINTS = {
-    "/boot.py": b"from phantommap_firmware.boot import release\n\nrelease()\n",
-    "/main.py": b"from phantommap_firmware.main import run\n\nrun()\n",
+    "/boot.py": _NO_CTRL_C + b"from phantommap_firmware.boot import release\n\nrelease()\n",
+    "/main.py": _NO_CTRL_C + b"from phantommap_firmware.main import run\n\nrun()\n",
 }
 
 
@@ -58,14 +60,18 @@ def _sources() -> dict[str, bytes]:
 @cache
 def _compiled(arch: str) -> dict[str, bytes]:
     """Compiling on the Pico would take seconds at every boot, and so delay a release."""
+    return {
+        path.removesuffix(".py") + ".mpy": compile_module(source, path.removeprefix("/lib/"), arch)
+        for path, source in _sources().items()
+    }
+
+
+def compile_module(source: bytes, name: str, arch: str) -> bytes:
     import mpy_cross
 
-    modules = {}
     with tempfile.TemporaryDirectory() as folder:
-        source, output = Path(folder, "module.py"), Path(folder, "module.mpy")
-        for name, text in _sources().items():
-            source.write_bytes(text)
-            options = [f"-march={arch}", "-s", name.removeprefix("/lib/"), "-o", str(output)]
-            subprocess.run([mpy_cross.mpy_cross, *options, str(source)], check=True)
-            modules[name.removesuffix(".py") + ".mpy"] = output.read_bytes()
-    return modules
+        text, output = Path(folder, "module.py"), Path(folder, "module.mpy")
+        text.write_bytes(source)
+        options = [f"-march={arch}", "-s", name, "-o", str(output)]
+        subprocess.run([mpy_cross.mpy_cross, *options, str(text)], check=True)
+        return output.read_bytes()

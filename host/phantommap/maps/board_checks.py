@@ -13,6 +13,7 @@ from phantommap_protocol.codes import MAX_SOCKET_ACTUATORS
 Document = dict[str, Any]
 
 _UNREACHABLE_PINS = (23, 24)  # used inside the Pico
+_FIRMEST_GRIP_N = 30
 _SECTIONS = {"socket": ("i2c", "chips", "forces", "feedback"), "matrix": ("matrix",)}
 _PLAIN_WORDS = (
     (r"Object contains unknown field", "unknown key"),
@@ -159,6 +160,10 @@ def _socket(document: Document) -> Iterator[str]:
         yield f'forces.source = "{forces["source"]}" needs [forces.{needed}]'
     if "fsr" in forces and len(set(forces["fsr"]["channels"])) < 5:
         yield "forces.fsr.channels names one channel twice"
+    fsr = forces.get("fsr")
+    # The firmware takes an FSR of under a fortieth of its divider for a short circuit.
+    if fsr and fsr["ohms_at_1_n"] / _FIRMEST_GRIP_N < fsr["divider_ohms"] / 40:
+        yield "forces.fsr.divider_ohms is so high that a firm grip would read as a short circuit"
     if feedback["full_scale_mn"] < 2 * feedback["dead_band_mn"]:
         yield "feedback.full_scale_mn must be at least twice feedback.dead_band_mn"
     longest_ms = max(feedback["hold_ms"], limits["longest_stimulus_ms"]) + feedback["fade_ms"]
