@@ -1,6 +1,7 @@
 """Tick counters that wrap, and a whole day's wear."""
 
 import pytest
+import serial
 
 from phantommap.link.device import Touch
 from phantommap.maps.geometry import Site
@@ -74,6 +75,7 @@ def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(rig, chance
     control.write_file("/main.py", probe + control.read_file("/main.py"))
     rig.device.wait_released()
     rig.arm()
+    console = serial.Serial(rig.simulated.port, timeout=0)
     operations, heaps = control.flash_operations(), []
     grips = 2000 if long_form else 16
     for grip in range(grips):
@@ -85,7 +87,8 @@ def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(rig, chance
             control.set_button("strap", True)
             control.sleep(0.05)
             control.set_button("strap", False)
-            heaps.append(int(rig.device.line._open().read()))
+            heaps.append(int(console.readline()))
+    console.close()
     assert rig.device.status().mode == Mode.FEEDBACK
     assert control.flash_operations() == operations
     assert max(heaps[8:]) <= max(heaps[:8]) + 256

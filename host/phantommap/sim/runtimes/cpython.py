@@ -30,6 +30,7 @@ class CPythonRuntime(HostedRuntime):
                 if not error.endswith(b"KeyboardInterrupt\n"):
                     pico.report_crash(error)
                 break
+            pico.start_usb()
         self.admit_to_repl(pico)
         return serve_repl(pico, interpreter.run, raw_repl)
 

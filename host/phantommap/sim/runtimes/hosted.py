@@ -36,6 +36,7 @@ class HostedRuntime(ABC):
 
     def admit_to_repl(self, pico: Pico) -> None:
         """The REPL runs code as this user, so a port that other users can open never gets one."""
+        pico.start_usb()
         pico.set_interrupt(-1)
         while not self._repl:
             pico.read_usb(1)

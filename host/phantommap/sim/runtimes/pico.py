@@ -41,7 +41,8 @@ class Pico:
         self._after_time_out = bool(after and after.timed_out)
         self._scratch: list[int] = after._scratch if after else [0] * 8
         self._watchdog_us = NEVER_US
-        self._interrupt = CTRL_C
+        self._interrupt = -1
+        self._usb_started = False
         self._time = bench.time
         self._usb = bench.usb
         self._pass_time = pass_time
@@ -144,7 +145,13 @@ class Pico:
     # USB
 
     def set_interrupt(self, byte: int) -> None:
-        self._interrupt = byte
+        self._interrupt = byte if self._usb_started else -1
+
+    def start_usb(self) -> None:
+        """After boot.py. Whatever a host sent before never arrived."""
+        if not self._usb_started:
+            self._usb_started = True
+            self._usb.to_board.clear()
 
     def poll_usb(self, timeout_us: int) -> int:
         """Wait for input, and return `usb_ready`."""

@@ -137,7 +137,9 @@ class Rp2040Runtime:
 
     def _pass_input(self) -> None:
         arrived, cdc = self.bench.usb.to_board, self._cdc
-        if not (arrived and cdc._initialized):
+        if not cdc._initialized:
+            arrived.clear()  # USB starts after boot.py
+        if not arrived:
             return
         room = TX_FIFO_SIZE - cdc.tx_fifo.item_count
         for byte in arrived[:room]:

@@ -8,7 +8,7 @@ import json
 import os
 import select
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,9 +22,14 @@ from phantommap.sim.runtimes.pico import Pico
 
 VERSION = "1.29"
 START = Path(__file__).with_name("guest") / "unix_start.py"
+CRASHED = "Unix MicroPython crashed. Start the simulator again."
 RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
-# The REPL runs in wall time. This long is allowed for an answer before simulated time moves on.
-ANSWER_S = 0.02
+# The REPL runs in wall time, while simulated time waits: briefly after most keys, and after one
+# that starts something, until the next prompt.
+ECHO_S = 0.01
+WORK_S = 10.0
+COMMAND_KEYS = b"\x01\x02\x04"
+PROMPTS = (b">", b">>> ", b"\x01")
 
 
 def micropython_path() -> Path:
@@ -78,6 +83,8 @@ class _Child:
         self._terminal, childs_terminal = raw_pty()
         childs_input, replies = os.pipe()
         requests, childs_output = os.pipe()
+        self._childs_terminal = childs_terminal
+        stack.callback(os.close, childs_terminal)
         stack.callback(os.close, self._terminal)
         self._replies = stack.enter_context(open(replies, "wb", buffering=0))  # noqa: SIM115
         self._requests = stack.enter_context(open(requests, "rb"))  # noqa: SIM115
@@ -93,16 +100,16 @@ class _Child:
         )
         stack.callback(process.wait)
         stack.callback(process.kill)
-        for descriptor in childs_terminal, childs_input, childs_output:
-            os.close(descriptor)
+        os.close(childs_input)
+        os.close(childs_output)
 
     def serve_scripts(self) -> None:
         while not self._in_repl:
             ready = select.select(self._outputs, [], [])[0]
-            if self._terminal in ready and (output := self._read_terminal()):
-                self._pico.write_usb(output)
+            if self._terminal in ready:
+                self._pico.write_usb(self._read_terminal())
             elif not self._serve_request():
-                raise PhantomMapError("Unix MicroPython crashed. Start the simulator again.")
+                raise PhantomMapError(CRASHED)
 
     def serve_repl(self, raw_repl: bool) -> bool:
         """Pass bytes both ways until the process ends. True if it ended in raw mode."""
@@ -115,32 +122,34 @@ class _Child:
             self._read_until(RAW_BANNER + b">")
             greeting = RAW_BANNER + b">"
         pico.write_usb(greeting)
-        recent, patience_s = b"", 0.0
+        recent, working, patience_s = b"", False, 0.0
         while True:
-            ready = select.select(self._outputs, [], [], patience_s)[0]
-            patience_s = 0.0
-            if self._terminal in ready and (output := self._read_terminal()):
-                recent = (recent + output)[-4:]
+            ready = select.select(self._outputs, [], [], WORK_S if working else patience_s)[0]
+            if self._terminal in ready:
+                recent = (recent + (output := self._read_terminal()))[-4:]
+                working, patience_s = working and not recent.endswith(PROMPTS), 0.0
                 pico.write_usb(output)
             elif ready:
                 if not self._serve_request():
                     return recent == b"OK\r\n"
-                patience_s = ANSWER_S
-            elif pico.poll_usb(1000) & 1:
-                with suppress(OSError):
-                    os.write(self._terminal, pico.read_usb(min(len(typed), 256)))
-                patience_s = 0.0 if typed else ANSWER_S
+            elif select.select([self._childs_terminal], [], [], 0)[0] and patience_s:
+                continue  # it has yet to read what was typed
+            else:
+                working, patience_s = False, 0.0
+                if pico.poll_usb(1000) & 1:
+                    keys = pico.read_usb(min(len(typed), 256))
+                    os.write(self._terminal, keys)
+                    working, patience_s = keys[-1] in COMMAND_KEYS, ECHO_S
 
     def _read_terminal(self) -> bytes:
-        try:
-            return os.read(self._terminal, 4096)
-        except OSError:  # how a pty says that the process has ended
-            return b""
+        return os.read(self._terminal, 4096)
 
     def _read_until(self, ending: bytes) -> bytes:
         text = b""
-        while not text.endswith(ending) and (more := self._read_terminal()):
-            text += more
+        while not text.endswith(ending):
+            if self._terminal not in select.select(self._outputs, [], [])[0]:
+                raise PhantomMapError(CRASHED)
+            text += self._read_terminal()
         return text
 
     def _serve_request(self) -> bool:

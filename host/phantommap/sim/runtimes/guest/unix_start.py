@@ -158,6 +158,7 @@ def run_scripts() -> None:
                     source = file.read()
                 pico.set_interrupt(3)
                 exec(compile(source, name, "exec"), scope)
+            pico.start_usb()
     except (KeyboardInterrupt, SystemExit):
         pass
     except Exception as error:
