@@ -51,7 +51,7 @@ def test_a_session_typed_at_a_terminal(session, tmp_path):
     reply("Paused", " ")
     reply("What was felt?", "s")
     reply("3 of 3", "q")
-    child.expect_exact("Stopped after 2 answers")
+    child.expect_exact("Answers saved in s.jsonl: 2.")
     child.expect(pexpect.EOF)
     assert child.wait() == 0
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FILE, Numbers, json_option, next_step, print_json
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    FILE,
+    Millimetres,
+    Numbers,
+    json_option,
+    next_step,
+    print_json,
+    quoted,
+)
 from phantommap.cli.limb import MAX_LIMB_MM, Limb, limb_options
 from phantommap.cli.method_options import (
     method_option,
@@ -68,14 +77,12 @@ MAX_ANSWERS = 5000
 @limb_options
 @click.option(
     "--length",
-    type=click.IntRange(20, MAX_LIMB_MM),
-    metavar="MM",
+    type=Millimetres(20, MAX_LIMB_MM),
     help="With --manual: from the landmark to the limb's end. [default: 100]",
 )
 @click.option(
     "--spacing",
-    type=click.IntRange(5, 20),
-    metavar="MM",
+    type=Millimetres(5, 20),
     help="With --manual: between the grid's points. [default: 10]",
 )
 @click.option(
@@ -173,13 +180,13 @@ def command(
     elif finished:
         print_summary(summary, estimate)
     else:
-        click.echo(f"Stopped after {summary['answers']} answers, all saved in {path}.")
+        click.echo(f"Stopped early. Answers saved in {path}: {summary['answers']}.")
     if not finished:
         next_step("run the same command to go on")
     elif estimate.doubt:
-        next_step(f"phantommap report {path} shows the answers")
+        next_step(f"phantommap report {quoted(path)} shows the answers")
     else:
-        next_step(f"phantommap report {path}; then layout or assign to fit a socket")
+        next_step(f"phantommap report {quoted(path)}; then layout or assign to fit a socket")
 
 
 def _hand_out(grid: "ManualGrid", session: "Session", examiner: "Examiner", paper: str) -> None:

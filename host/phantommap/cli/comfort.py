@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.common import FILE, json_option, next_step, print_json, print_table, quoted
 from phantommap.cli.limb import Limb, limb_options
 from phantommap.cli.method_options import modalities_on, modality_option
 from phantommap.cli.ports import port_option
@@ -83,4 +83,4 @@ def command(
                 for c in comforts
             ),
         )
-    next_step(f"phantommap {'upload' if fitting else 'calibrate'} {path}")
+    next_step(f"phantommap {'upload' if fitting else 'calibrate'} {quoted(path)}")

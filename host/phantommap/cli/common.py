@@ -1,12 +1,13 @@
 """Options and output that the commands share."""
 
 import json
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import length_hint
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -42,6 +43,16 @@ class Numbers(click.ParamType):
                 f"commas between them, such as 12.5,-4, not {value!r}."
             )
         return numbers
+
+
+class Millimetres(click.IntRange):
+    name = "whole number of millimetres"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "MM"
+
+    def fail(self, message: str, *args: Any, **kwargs: Any) -> NoReturn:
+        super().fail(f"give whole millimetres, from {self.min} to {self.max}.", *args, **kwargs)
 
 
 def refuse_overwrite(paths: Iterable[Path], force: bool) -> None:
@@ -99,3 +110,8 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
 def next_step(text: str) -> None:
     """Every command ends with this. It goes to standard error, so results can be piped."""
     click.echo(f"Next: {text}", err=True)
+
+
+def quoted(word: Path | str) -> str:
+    """A name as it must be typed in a command, so that pasting the command is safe."""
+    return f'"{word}"' if sys.platform == "win32" else shlex.quote(str(word))

@@ -1,6 +1,7 @@
 """`phantommap fit`"""
 
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from phantommap.cli.common import (
     next_step,
     print_json,
     print_table,
+    quoted,
     refuse_overwrite,
 )
 from phantommap.cli.limb import Limb, limb_options
@@ -36,6 +38,12 @@ if TYPE_CHECKING:
     metavar="SESSION",
     help="Keep a spreadsheet's answers as a new session, for `layout`, `assign` and `report`.",
 )
+@click.option(
+    "--date",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="With --save: the day of the visit. [default: today]",
+)
 @limb_options
 @svm_options
 @force_option
@@ -45,6 +53,7 @@ def command(
     out: Path | None,
     method: str | None,
     save: Path | None,
+    date: datetime | None,
     limb: Limb,
     svm_settings: dict[str, Any],
     force: bool,
@@ -59,6 +68,8 @@ def command(
       phantommap fit p01.jsonl --out map.png
       phantommap fit clinic.xlsx --out map.png --save p02.jsonl --wearer P02
     """
+    from msgspec.structs import replace
+
     from phantommap.cli.map_summary import print_summary, summarise
     from phantommap.learn.validation import cross_validate
     from phantommap.maps.files import check_map_path, write_map
@@ -71,6 +82,8 @@ def command(
     is_sheet = source.suffix.lower() in TABLE_SUFFIXES
     if save and not is_sheet:
         raise PhantomMapError(f"--save is for a spreadsheet, and {source} is none. Leave it out.")
+    if date and not save:
+        raise PhantomMapError("--date is the date of a saved session. Add --save NAME.jsonl.")
     if out:
         check_map_path(out)
         if out.exists() and out.samefile(source):
@@ -81,7 +94,8 @@ def command(
         events = sheet_events(source)
         # Unless saved, the session is only in memory, under a name that no file has.
         path = save or source.with_name(f"{source.name}.jsonl")
-        session = Session(path, limb.header(path))
+        header = limb.header(path)
+        session = Session(path, replace(header, time=date.replace(tzinfo=UTC)) if date else header)
         for event in events:
             session.apply(event)
     else:
@@ -94,7 +108,8 @@ def command(
         with open_journal(save, session.header) as journal:
             journal.append(settings, *events)
     if estimate.doubt:
-        raise PhantomMapError(f"No map is drawn from {source}. {estimate.doubt}")
+        saved = f" The answers are saved in {save}." if save else ""
+        raise PhantomMapError(f"No map is drawn from {source}. {estimate.doubt}{saved}")
     if out:
         out.touch(OWNER_ONLY)
         write_map(out, estimate.labels)
@@ -111,7 +126,7 @@ def command(
     if is_sheet and not save:
         next_step("add --save NAME.jsonl to fit a socket to these answers, or to report on them")
     else:
-        next_step(f"phantommap layout {save or source}, or assign, or report")
+        next_step(f"phantommap layout {quoted(save or source)}, or assign, or report")
 
 
 def _print_validation(validation: "Validation") -> None:

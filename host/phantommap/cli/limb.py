@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from phantommap.cli.common import Millimetres
 from phantommap.errors import PhantomMapError
 
 if TYPE_CHECKING:
@@ -76,8 +77,7 @@ _OPTIONS = (
     ),
     click.option(
         "--circumference",
-        type=click.IntRange(50, MAX_LIMB_MM),
-        metavar="MM",
+        type=Millimetres(50, MAX_LIMB_MM),
         help="Around the limb, so that the map can wrap.",
     ),
 )

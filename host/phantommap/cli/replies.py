@@ -4,6 +4,7 @@ import re
 
 from phantommap.maps.answers import AnswerKind
 from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps.spreadsheet import parse_answer
 from phantommap.session.events import Answer, Note
 from phantommap.session.person import Rating, Reply, Request
 
@@ -43,27 +44,19 @@ e comfortable, but enough        t too strong: keep the step before
 r repeat                         q or any other key: release and abort
 p PAIN: release, and never touch that area again"""
 
-_WORDS: dict[str, Reply] = {
-    **{kind: Answer(kind) for kind in _KINDS.values()},
-    **{request.name.lower(): request for request in Request},
-    "none": Answer("nothing"),
-    "palm": Answer("other"),
-}
-_FINGER_WORDS = {**FINGER_KEYS, **{NAMES[finger]: finger for finger in FINGERS}}
+_REQUESTS = {request.name.lower(): request for request in Request}
 _DESCRIPTIONS = {"other": "palm or other", "stump": "stump only", "nothing": "nothing felt"}
 
 
 def parse_reply(line: str) -> Reply | None:
-    """A line of a pipe: a key, a word, fingers such as "2 3", or "note TEXT"."""
+    """A line of a pipe: a key, a request, "note TEXT", or what a spreadsheet's cell may say."""
     text = line.strip().casefold()
     if note := re.fullmatch(r"n(?:ote)?\s+(.+)", line.strip(), re.IGNORECASE):
         return Note(note[1])
-    if reply := REPLY_KEYS.get(text) or _WORDS.get(text):
+    if reply := REPLY_KEYS.get(text) or _REQUESTS.get(text):
         return reply
-    words = re.findall(r"\d|[^\d\s,;+]+", text)
-    if not words or any(word not in _FINGER_WORDS for word in words):
-        return None
-    return Answer("fingers", tuple(dict.fromkeys(_FINGER_WORDS[word] for word in words)))
+    answer = parse_answer(text)
+    return Answer(*answer) if answer else None
 
 
 def describe(answer: Answer) -> str:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    quoted,
+)
 from phantommap.cli.ports import open_device, port_option
 from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import NAMES
@@ -62,7 +69,9 @@ def command(
         )
     else:
         which = "previous " * rollback + "simulated " * profile.simulated
-        click.echo(f"{board.name} now holds the {which}profile of {journal.session.header.pseudonym}.")
+        click.echo(
+            f"{board.name} now holds the {which}profile of {journal.session.header.pseudonym}."
+        )
         print_table(
             ("Actuator", "Finger", *map(str.capitalize, ranges)),
             (
@@ -75,9 +84,11 @@ def command(
         if unmeasured:
             click.echo(f"Comfort is not set for {' or '.join(unmeasured)}: a low default applies.")
     if unmeasured:
-        next_step(f"phantommap comfort {path}, then upload again")
+        next_step(f"phantommap comfort {quoted(path)}, then upload again")
     else:
-        next_step(f"phantommap verify {path}; then hold the socket's button to start feedback")
+        next_step(
+            f"phantommap verify {quoted(path)}; then hold the socket's button to start feedback"
+        )
 
 
 def _confirm(wearer: str) -> None:
