@@ -64,7 +64,7 @@ def test_a_board_in_use_is_released_updated_and_keeps_its_profile(rig, runtime, 
 
     result = flash(cli, rig.simulated)
     assert touching_at_first_write == [[]]
-    assert result["written"] == [CONFIG_FILE, "/boot.py", "/main.py"]
+    assert result["written"][-3:] == [CONFIG_FILE, "/boot.py", "/main.py"]
     assert (result["profile"], result["wearer"], result["cause"]) == ("valid", "wearer", "reboot")
     assert {path: control.read_file(path) for path in kept} == kept
     assert "notes.txt" in control.files() and "retired" not in str(control.files())

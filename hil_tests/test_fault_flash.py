@@ -47,6 +47,7 @@ def test_a_cut_update_moves_nothing_and_keeps_the_profile(rig, runtime, chance, 
     rig = rig("hybrid-3x5", runtime)
     rig.fit(250)
     rig.device.line.close()
+    flash(rig.simulated)  # so that the update is a few files, and every cut can be tried
     control = rig.control
     profile = control.read_file(PROFILE_FILE)
     control.write_file(CONFIG_FILE, control.read_file(CONFIG_FILE) + b" ")
@@ -74,3 +75,21 @@ def test_a_cut_first_installation_is_finished_by_another(simulate, runtime, chan
         simulated.control.sleep(1)
         assert flash(simulated).released, operation
         assert not simulated.control.take_contacts(), operation
+
+
+def test_a_host_that_vanishes_in_mid_file_is_followed_by_one_that_finishes(
+    simulate, runtime, chance
+):
+    simulated = simulate("matrix-8x8", runtime, bare=True)
+    control = simulated.control
+    operation = control.flash_operations() + chance.randint(20, 100)
+
+    def vanish():
+        raise KeyboardInterrupt
+
+    simulated.when(lambda: control.flash_operations() >= operation, vanish)
+    with pytest.raises(KeyboardInterrupt):
+        flash(simulated)
+    assert "main.py" not in control.files()
+    assert flash(simulated).released
+    assert not control.take_contacts()

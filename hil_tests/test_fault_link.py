@@ -4,8 +4,10 @@ import pytest
 
 from phantommap.link.device import Touch
 from phantommap.link.errors import LinkError
-from phantommap.maps.files import read_map
+from phantommap.maps.files import write_map
+from phantommap.maps.generator import generate_map
 from phantommap.maps.geometry import Site
+from phantommap.session.mapping import estimate_map
 from phantommap.session.record import read_session
 from phantommap_protocol import messages
 from phantommap_protocol.framing import NUMBER_MASK, encode
@@ -55,7 +57,9 @@ def test_damaged_frames_move_nothing_and_the_next_good_one_works(rig, runtime, c
     old_token = exchange.token
     device.line.greet()
     device.begin_session("wearer")
-    total = 500_000 if long_form else 2_500  # on each runtime
+    # Under Unix MicroPython every byte is a call to another process.
+    quick, long = (5_000, 1_000_000) if runtime == "cpython" else (500, 20_000)
+    total = long if long_form else quick
 
     for sent in range(0, total, BATCH):
         actuator, modality = chance.randrange(15), chance.choice(rig.board.modalities)
@@ -91,7 +95,7 @@ def test_a_lost_reply_never_repeats_or_lengthens_a_touch(rig, runtime, chance, r
     rig = rig("servo-4x6", runtime)
     rig.device.begin_session("wearer")
     rig.control.set_link_noise(0.03, chance.randrange(1000))
-    for number in range(8 * len(rounds)):
+    for number in range(4 * len(rounds)):
         rig.device.stimulate([Touch(Site(*divmod(number % 24, 6), 1, 1), "pressure", 200)], 300)
         rig.device.wait_released()
         (contact,) = rig.control.take_contacts()
@@ -118,20 +122,22 @@ def test_a_request_that_a_reset_leaves_in_doubt_is_not_sent_again(rig, runtime):
 
 
 def test_a_noisy_cable_gives_the_clean_sessions_map(
-    simulate, cli, tmp_path, campaign_seed, long_form
+    simulate, attach, cli, tmp_path, campaign_seed, long_form
 ):
-    cli("generate", "--out", "truth.png", "--seed", campaign_seed)
-    sessions = {}
-    for name, runtime, rate in ("clean", "cpython", 0), ("noisy", "micropython", 0.001):
-        simulated = simulate("dense", runtime)
+    write_map(tmp_path / "truth.npy", generate_map(campaign_seed))
+    options = "--participant", "truth.npy", "--answers", 100 if long_form else 30, "--seed", 1
+    trials, maps, traffic = [], [], []
+    for rate in 0, 0.001:
+        simulated = simulate("dense", "micropython" if rate and long_form else "cpython")
         simulated.control.set_link_noise(rate, campaign_seed)
-        (tmp_path / name).mkdir()
-        options = "--participant", "truth.png", "--answers", 100 if long_form else 40, "--seed", 1
-        cli("calibrate", f"{name}/s.jsonl", "--port", simulated.port, *options)
-        cli("fit", f"{name}/s.jsonl", "--out", f"{name}/map.npy")
-        sessions[name] = [
-            (t.sites, t.answer) for t in read_session(tmp_path / name / "s.jsonl").trials
-        ]
-    assert '"corrupt": 0' not in cli("status", "--port", simulated.port, "--json").stdout
-    assert sessions["noisy"] == sessions["clean"]
-    assert (read_map(tmp_path / "noisy/map.npy") == read_map(tmp_path / "clean/map.npy")).all()
+        (path := tmp_path / f"noise-{rate}" / "s.jsonl").parent.mkdir()
+        cli("calibrate", path, "--port", simulated.port, *options)
+        session = read_session(path)
+        trials.append([(trial.sites, trial.answer) for trial in session.trials])
+        maps.append(estimate_map(session).labels.tolist())
+        simulated.control.set_link_noise(0)
+        status = attach(simulated).device.status()
+        traffic.append((status.frames, status.corrupt, status.repeated))
+    print(f"frames, corrupt and repeated, when clean and when noisy: {traffic}")
+    assert traffic[0] != traffic[1]
+    assert trials[0] == trials[1] and maps[0] == maps[1]

@@ -32,6 +32,7 @@ def read(tmp_path):
         "0,0,0,0,0,0\n0.5,1.5,2,0,0,4",
         "Index grip, trial 2\n\n" + CLEAN + "\n# the end\n",
         "Thumb\n" + CLEAN,
+        "time,thumb,index,little\n[ms],N,N,mN\n0,0,0,0\n500,1.5,2,4000\n",
         "Time (s);Thumb (N);Index finger [N];MIDDLE;ring;Pinky\r\n"
         "0;0;0;0;0;0\r\n0,5;1,5;2;0;0;4\r\n",
         "little_mN\tt_ms\tindex\tthumb\n0\t7000\t-0.2\t0\n4000\t7500\t2\t1.5\n",

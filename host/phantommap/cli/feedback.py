@@ -67,12 +67,8 @@ def command(
         with connection.real_time():
             await_arming(device, source, wait_s, prompt)
         click.echo("Streaming. Ctrl-C releases.", err=True)
-        try:
-            with connection.real_time() if source.live else nullcontext():
-                seconds = stream(device, source)
-        finally:
-            # Left armed, the socket would go over to sensors that the wearer did not arm it for.
-            device.close(stop=True)
+        with connection.real_time() if source.live else nullcontext():
+            seconds = stream(device, source)
     if as_json:
         print_json({"seconds": round(seconds, 2), "live": source.live})
     else:

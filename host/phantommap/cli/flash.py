@@ -13,6 +13,7 @@ from phantommap.cli.common import (
     progress_bar,
 )
 from phantommap.cli.ports import open_line, port_option
+from phantommap.errors import PhantomMapError
 
 
 @click.command()
@@ -64,8 +65,13 @@ def command(
     with open_line(port) as (line, _):
         line.tell = lambda text: None  # the port comes and goes with each restart
         flashing.reach_repl(line)
-        with progress_bar() as progress, open_repl(line) as repl:
-            installed = flashing.install(repl, board, force, progress)
+        try:
+            with progress_bar() as progress, open_repl(line) as repl:
+                installed = flashing.install(repl, board, force, progress)
+        except KeyboardInterrupt:
+            raise PhantomMapError(
+                "Flashing was interrupted. The outputs stay off until you run it again."
+            ) from None
         device = flashing.await_firmware(line, installed.board)
         discovery.remember(device.unique_id, device.name)
         summary = summarise(device, device.status())

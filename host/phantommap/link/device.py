@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from phantommap.maps.board import Board
     from phantommap.maps.geometry import Site
 
-RELEASE_POLL_S, RELEASE_TRIES = 0.02, 500
+RELEASE_POLL_S, RELEASE_TRIES = 0.05, 400
 LEAVING_TRIES = 5  # on the way out, a silent board is left to its deadlines
 STORING_TRIES = 4 * TRIES  # erasing one block of flash can take 0.4 s
 # It does no harm to carry these out twice, so they are sent again after a reset.
@@ -53,7 +53,7 @@ class Device:
         self.line = line
         self.clock = line.clock
         self.hello = self._greet()
-        self._opened = False  # a session, the bench or a stream, which `close` has to end
+        self._ending: Message | None = None  # what ends the session, the bench or the stream
 
     def close(self, stop: bool = False) -> None:
         """End what this host began. With `stop`, also end feedback that was running anyway."""
@@ -61,8 +61,8 @@ class Device:
         with suppress(LinkError):
             if stop:
                 self.line.write(blind_stop())  # needs no valid token
-            if stop or self._opened:
-                self.line.call(messages.STOP if stop else messages.END, tries=LEAVING_TRIES)
+            if ending := messages.STOP if stop else self._ending:
+                self.line.call(ending, tries=LEAVING_TRIES)
         self.line.close()
 
     # Identity and state
@@ -134,7 +134,7 @@ class Device:
 
     def end(self) -> None:
         self._call(messages.END)
-        self._opened = False
+        self._ending = None
 
     def wait_released(self) -> Status:
         """Wait until nothing is driven and every servo is back."""
@@ -151,7 +151,7 @@ class Device:
 
     def begin_session(self, wearer: str, placement: int = 0) -> None:
         """`placement` is any 32-bit number that changes when the array is moved on the limb."""
-        self._opened = True
+        self._ending = messages.END
         self._call(messages.BEGIN_SESSION, placement, wearer.encode())
 
     def stimulate(self, touches: Sequence[Touch], duration_ms: int) -> None:
@@ -180,7 +180,7 @@ class Device:
     # Off the limb
 
     def begin_bench(self) -> None:
-        self._opened = True
+        self._ending = messages.END
         self._call(messages.BEGIN_BENCH)
 
     def jog(self, actuator: int, pulse_us: int) -> None:
@@ -204,7 +204,8 @@ class Device:
         self._call(messages.ROLL_BACK, tries=STORING_TRIES)
 
     def send_forces(self, forces_mn: Sequence[int]) -> None:
-        self._opened = True
+        # Left armed, the socket would go over to sensors that the wearer did not arm it for.
+        self._ending = messages.STOP
         self.line.send(messages.FORCES, tuple(forces_mn))
 
     def _greet(self) -> Hello:
@@ -238,7 +239,7 @@ class Device:
                 raise LinkError(str(error)) from None
         hello = self._greet()
         if (hello.unique_id, hello.config_crc) != (self.unique_id, self.hello.config_crc):
-            self._opened = False
+            self._ending = None
             raise LinkError(f"Another board is now at {self.port}. Run the command again.")
         return self.line.call(message, *values, tries=tries)
 

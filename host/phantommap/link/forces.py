@@ -56,6 +56,8 @@ class SampleReader:
             else:
                 self._assume_headings(row)
         assert self._columns
+        if numbers.count(None) == len(numbers) and self._take_units(row):
+            return None
         remark = len(row.cells) == 1 and (row.cells[0][0].isalpha() or row.cells[0][0] == "#")
         if row.cells == self._header or (remark and self._width > 1):
             return None
@@ -98,6 +100,18 @@ class SampleReader:
                     f'has the unknown heading or unit "{cell[:40]}". Use {_HEADINGS}, in newtons',
                 )
         self._columns, self._header, self._width = columns, row.cells, len(row.cells)
+
+    def _take_units(self, row: Row) -> bool:
+        """Loggers often put the units in a row of their own, under the headings."""
+        assert self._columns
+        columns = {}
+        for name, (place, _) in self._columns.items():
+            unit = "".join(row.cells[place : place + 1]).strip("()[]").casefold()
+            if not unit or unit not in (units := _SECONDS if name == TIME else _NEWTONS):
+                return False
+            columns[name] = place, units[unit]
+        self._columns = columns
+        return True
 
     def _assume_headings(self, row: Row) -> None:
         count = len(row.cells)

@@ -27,10 +27,12 @@ _LOST = (TransportError, struct.error, ValueError, SyntaxError, Disconnected)
 Checksum = tuple[int, int]  # length and CRC-32
 
 # Runs on the board. It reads files back there, which is quicker than sending them to the host.
-# Every file is closed: littlefs keeps pointing at one that is left to the garbage collector.
+# Every file is closed, an interrupted run's too: littlefs keeps pointing at one that is not.
 _HELPERS = """\
 import os,sys
 from binascii import a2b_base64,crc32
+try:f.close()
+except NameError:pass
 def checksum(p):
  n=c=0
  with open(p,'rb') as f:
@@ -141,6 +143,9 @@ def open_repl(line: Line) -> Iterator[Repl]:
             transport = SerialTransport("loop://")  # it has to open something
             transport.serial = _Port(line.transport(), line.clock)
             transport.is_pty = True  # so that it waits in `read`, and not on the wall clock
+            # Earlier greetings may have prompts on the way, which mpremote would take for its own.
+            transport.serial.write(b"\r\x03\x01print(6*'sync')\x04")
+            transport.read_until(1, b"sync" * 6)
             # A soft reset would run whatever boot.py is there.
             transport.enter_raw_repl(soft_reset=False)
             transport.exec(_HELPERS)

@@ -14,13 +14,15 @@ from phantommap.link.wiring import (
     line_wiring,
     sensor_wiring,
 )
+from phantommap.maps.board import Board
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap_protocol.codes import Refusal
 
 MOST_CELLS = 256  # a larger matrix is walked along its diagonal, which uses every row and column
 MOVING_SERVO_MA = 40  # the least that a small servo draws while it moves
 PRESS_MN = 1000
-IDLE_SAMPLES = 25
+IDLE_SAMPLES = 50
+FSR_NOISE_MN = 50  # some 60 counts of the ADC, far more than its own noise
 POLL_S = 0.02
 BUTTONS = ("arm", "strength")  # in the order of their bits
 DEAD = "draws no current. Check its plug, its wires and that channel."
@@ -125,7 +127,7 @@ def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
         device.clock.sleep(POLL_S)
         idle.append(device.live().readings_mn)
     idle_mn = dict(zip(FINGERS, zip(*idle, strict=True), strict=True))
-    problems = {f: _idle_problem(idle_mn[f], board.document["feedback"]) for f in FINGERS}
+    problems = {f: _idle_problem(idle_mn[f], board) for f in FINGERS}
 
     def pressed() -> list[int]:
         readings = zip(FINGERS, device.live().readings_mn, strict=True)
@@ -144,10 +146,11 @@ def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
         yield Check(f"{NAMES[finger]} sensor", sensor_wiring(board, finger), problem)
 
 
-def _idle_problem(readings_mn: tuple[int, ...], feedback: dict[str, int]) -> str | None:
+def _idle_problem(readings_mn: tuple[int, ...], board: Board) -> str | None:
+    feedback, is_fsr = board.document["feedback"], board.document["forces"]["source"] == "fsr"
     if min(readings_mn) == SHORT_CIRCUIT:
         return "is short-circuited or very noisy. Check the sensor and its resistor to ground."
-    if max(readings_mn) - min(readings_mn) > feedback["dead_band_mn"] / 3:
+    if max(readings_mn) - min(readings_mn) > (FSR_NOISE_MN if is_fsr else feedback["dead_band_mn"]):
         return "is noisy while untouched. Check its resistor to ground and its connectors."
     if min(readings_mn) > feedback["largest_zero_mn"]:
         return f"reads {min(readings_mn) / 1000:.1f} N untouched. Check that nothing squeezes it."

@@ -84,7 +84,12 @@ def summarise(device: Device, status: Status) -> dict[str, Any]:
 
 
 def advise(device: Device, status: Status) -> str:
-    """The most pressing next step."""
+    """The most pressing next step, to follow "Next:"."""
+    sentence = _most_pressing(device, status)
+    return sentence[0].lower() + sentence[1:]
+
+
+def _most_pressing(device: Device, status: Status) -> str:
     remedy = explain_cause(status.cause, status.detail)[1] if status.mode == Mode.IDLE else ""
     if remedy and status.cause != Cause.PROFILE:
         return remedy
