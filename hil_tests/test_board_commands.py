@@ -201,7 +201,7 @@ def test_selftest_names_each_chip_and_channel_at_fault(simulate, cli):
         "little sensor": "74HC4067 channel 13",
         "strength button": "GP15",
     }
-    assert "servo 7 (PCA9685 0x40 channel 7) draws no current" in message
+    assert "servo 7 (PCA9685 0x40 channel 7)\n    draws no current" in message
 
 
 def test_selftest_names_a_silent_chip_and_a_flat_battery(simulate, cli):

@@ -125,7 +125,7 @@ def test_a_noisy_cable_gives_the_clean_sessions_map(
     simulate, attach, cli, tmp_path, campaign_seed, long_form
 ):
     write_map(tmp_path / "truth.npy", generate_map(campaign_seed))
-    options = "--participant", "truth.npy", "--answers", 100 if long_form else 30, "--seed", 1
+    options = "--participant", "truth.npy", "--answers", 100, "--seed", 1
     trials, maps, traffic = [], [], []
     for rate in 0, 0.001:
         simulated = simulate("dense", "micropython" if rate and long_form else "cpython")

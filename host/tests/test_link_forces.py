@@ -92,7 +92,7 @@ def test_a_pipe_that_ends_is_a_recording(monkeypatch):
     os.write(writing, CLEAN.encode())
     os.close(writing)
     source = open_pipe(reading, None)
-    assert not source.live
+    assert source.duration_s == 0.5
     assert source.forces(0.5) == ROWS[1][1]
 
 
@@ -105,7 +105,7 @@ def test_a_live_pipe_gives_its_newest_whole_row_once():
     reading, writing = os.pipe()
     os.write(writing, b"index;thumb\r\n" + b"9;9\r\n" * 500 + b"1,5;2\r\n3")
     source = open_pipe(reading, None)
-    assert source.live
+    assert source.duration_s is None
     assert source.forces(0) == (2000, 1500, 0, 0, 0)
     assert source.forces(1) is None
     os.write(writing, b";4\r\n")

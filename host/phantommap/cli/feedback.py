@@ -2,11 +2,12 @@
 
 import sys
 from contextlib import nullcontext
+from math import ceil, isnan
 from pathlib import Path
 
 import click
 
-from phantommap.cli.common import json_option, next_step, print_json
+from phantommap.cli.common import json_option, next_step, print_json, progress_bar
 from phantommap.cli.ports import open_device, port_option
 
 
@@ -52,6 +53,8 @@ def command(
     from phantommap.link.forces import read_recording
     from phantommap.link.streaming import Recording, await_arming, check_ready, stream
 
+    if rate_hz and isnan(rate_hz):
+        raise click.UsageError("--rate takes a number.")
     piped = str(forces) == "-"
     if piped and sys.stdin.isatty():
         raise click.UsageError("Name a file of forces, or pipe them in.")
@@ -67,10 +70,12 @@ def command(
         with connection.real_time():
             await_arming(device, source, wait_s, prompt)
         click.echo("Streaming. Ctrl-C releases.", err=True)
-        with connection.real_time() if source.live else nullcontext():
-            seconds = stream(device, source)
+        live = source.duration_s is None
+        total = None if source.duration_s is None else ceil(source.duration_s)
+        with connection.real_time() if live else nullcontext(), progress_bar() as progress:
+            seconds = stream(device, source, lambda done_s: progress("Forces", int(done_s), total))
     if as_json:
-        print_json({"seconds": round(seconds, 2), "live": source.live})
+        print_json({"seconds": round(seconds, 2), "live": live})
     else:
         click.echo(f"Streamed {seconds:.1f} s of forces, then released.")
     next_step("hold the arm button for 2 s to give feedback from the socket's own sensors.")

@@ -39,9 +39,15 @@ def open_device(port: str | None) -> Iterator[Connection]:
     """Connect. Leaving ends what the command began, and Ctrl-C releases everything."""
     from phantommap.link import discovery
     from phantommap.link.device import Device
+    from phantommap.link.exchange import blind_stop
 
     with open_line(port) as (line, control):
-        device = Device(line)
+        try:
+            device = Device(line)
+        except KeyboardInterrupt:
+            line.wait_for_return_s = 0
+            line.write(blind_stop())
+            raise
         discovery.remember(device.unique_id, device.name)
         interrupted = False
         try:

@@ -55,7 +55,7 @@ def command(port: str | None, only: str | None, wait_s: int, as_json: bool) -> N
     if as_json:
         print_json({"passed": not faults, "checks": [check._asdict() for check in checks]})
     if faults:
-        lines = [f"{check.part} ({check.wiring}) {check.problem}" for check in faults]
+        lines = [f"{check.part} ({check.wiring})\n    {check.problem}" for check in faults]
         summary = f"{len(faults)} of {len(checks)} checks failed. Mend these, then run it again:"
         raise PhantomMapError("\n  ".join([summary, *lines]))
     if not as_json:

@@ -23,7 +23,7 @@ STEPS_US = {
     **dict.fromkeys(("]", "\x1b[A", "\x1bOA", "\x1bH"), 50),
 }
 LEGEND = """\
-Rest: the pusher is well clear of the skin. Maximum: the deepest it may ever press.
+Rest: well clear of the skin. Maximum: the deepest that it may ever press.
 left/right or - +  10 µs     down/up or [ ]  50 µs
 Enter accept     b back to rest     s skip this servo     q quit"""
 HOLD_S = 20  # after the last key; a servo that is held against its stop overheats

@@ -95,6 +95,11 @@ class Device:
 
         return Board(json.loads(self.read(Record.CONFIG))["board"])
 
+    @cached_property
+    def is_rig(self) -> bool:
+        """As `board.is_matrix`, in one round trip: only a socket has a trim record."""
+        return not self._call(messages.READ, Record.TRIM, 0)[0]
+
     def status(self) -> Status:
         return Status(*self._call(messages.STATUS))
 

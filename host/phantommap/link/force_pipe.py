@@ -51,7 +51,7 @@ def open_pipe(descriptor: int, rate_hz: float | None) -> Source:
 class LivePipe:
     """Each row is sent once, as it arrives, so that a source that stalls releases the socket."""
 
-    live = True
+    duration_s: float | None = None
 
     def __init__(self, chunks: Queue[bytes], start: bytes):
         self.ended = False

@@ -149,7 +149,7 @@ def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
 def _idle_problem(readings_mn: tuple[int, ...], board: Board) -> str | None:
     feedback, is_fsr = board.document["feedback"], board.document["forces"]["source"] == "fsr"
     if min(readings_mn) == SHORT_CIRCUIT:
-        return "is short-circuited or very noisy. Check the sensor and its resistor to ground."
+        return "is shorted or very noisy. Check the sensor and its resistor to ground."
     if max(readings_mn) - min(readings_mn) > (FSR_NOISE_MN if is_fsr else feedback["dead_band_mn"]):
         return "is noisy while untouched. Check its resistor to ground and its connectors."
     if min(readings_mn) > feedback["largest_zero_mn"]:

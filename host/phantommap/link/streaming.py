@@ -18,7 +18,7 @@ Forces = tuple[int, ...]  # millinewtons, from the thumb
 
 
 class Source(Protocol):
-    live: bool
+    duration_s: float | None  # None for a live source
     ended: bool
 
     def forces(self, playing_s: float | None) -> Forces | None:
@@ -28,9 +28,8 @@ class Source(Protocol):
 class Recording:
     """Each row holds until the next. Rows that are already past are skipped."""
 
-    live = False
-
     def __init__(self, rows: Sequence[tuple[float, Forces]]):
+        self.duration_s: float | None = rows[-1][0]
         self.ended = False
         self._rows = rows
         self._sent = -1, 0.0  # which row, and when
@@ -47,7 +46,7 @@ class Recording:
 
 
 def check_ready(device: Device) -> None:
-    if device.board.is_matrix:
+    if device.is_rig:
         raise LinkError(f"{device.name} is a rig, and gives no feedback. Connect a socket.")
     if (state := device.status().profile) != ProfileState.VALID:
         raise LinkError("The socket's profile is {}. {}".format(*explain_profile(state)))
@@ -71,7 +70,7 @@ def await_arming(device: Device, source: Source, wait_s: float, prompt: Callable
         device.clock.sleep(REPEAT_S)
 
 
-def stream(device: Device, source: Source) -> float:
+def stream(device: Device, source: Source, progress: Callable[[float], None]) -> float:
     """Until the source ends. Returns the seconds that it took."""
     start_s, checked_s = device.clock.now_s(), 0.0
     while True:
@@ -80,6 +79,7 @@ def stream(device: Device, source: Source) -> float:
             device.send_forces(forces)
         if source.ended or playing_s >= checked_s + STATUS_S:
             checked_s = playing_s
+            progress(playing_s)
             if (status := device.status()).mode != Mode.FEEDBACK:
                 what, remedy = explain_cause(status.cause, status.detail)
                 raise LinkError(

@@ -54,8 +54,7 @@ def describe_link(counters: dict[str, int]) -> list[str]:
 
 def summarise(device: Device, status: Status) -> dict[str, Any]:
     """Plain data, which `status --json` prints as it is."""
-    board = device.board
-    profile = None if board.is_matrix else device.profile()
+    profile = None if device.is_rig else device.profile()
     return {
         "port": device.port,
         "array": device.name,
@@ -69,7 +68,7 @@ def summarise(device: Device, status: Status) -> dict[str, Any]:
         "cause": _name(Cause, status.cause) if status.mode == Mode.IDLE else None,
         "state": describe_mode(status),
         "released": bool(status.released),
-        "profile": None if board.is_matrix else _name(ProfileState, status.profile),
+        "profile": None if device.is_rig else _name(ProfileState, status.profile),
         "wearer": profile and profile.wearer,
         "fingers": profile and profile.fingers,
         "masked": profile and sorted(profile.masked),
@@ -99,7 +98,7 @@ def _most_pressing(device: Device, status: Status) -> str:
         return "Take the array off the limb and run `phantommap selftest`."
     if status.untrimmed:
         return "With the array off the limb, run `phantommap trim`."
-    if device.board.is_matrix:
+    if device.is_rig:
         return "Run `phantommap calibrate SESSION` with the wearer."
     if status.mode == Mode.FEEDBACK:
         return "Watch it with `phantommap monitor`, or release it with `phantommap stop`."
