@@ -17,11 +17,12 @@ from torch.nn import functional
 
 from phantommap.learn.adaptive.network import REACHES_MM, WEIGHTS_PATH, Evidence, Network
 
-STEPS = 20_000
+STEPS = 9000
 BATCH = 8
 POOL = 600  # sessions under way, so that one batch has little in common with the next
-RATE = 3e-3
-DECAY = 0.01
+RATE = 0.03  # over the root of a weight's inputs, which is its natural size
+DECAY = 2e-4  # a step; without it the weights drift up until whole layers fall silent
+WARM_UP_STEPS = 100
 ROUND_WEIGHTS = (0.1, 0.2, 1.0)
 REACH_WEIGHT = 0.3
 SITE_WEIGHT = 0.4
@@ -39,6 +40,9 @@ class TorchNetwork(Network):
 
     def relu(self, values: Tensor) -> Tensor:
         return values.relu()
+
+    def silu(self, values: Tensor) -> Tensor:
+        return functional.silu(values)
 
     def convolve(self, maps: Tensor, kernel: Tensor, wraps: bool) -> Tensor:
         if wraps:
@@ -88,7 +92,8 @@ def look(
     truth = torch.from_numpy(np.array([each.truth[rows][:, cols] for each in episodes])).long()
     onehot = (truth == torch.arange(6)[:, None, None, None]).float()
     # Late in a session little is wrong, and that little is what counts.
-    emphasis = torch.tensor([(min(len(each.nodes), 300) + 15) / 100 for each in sessions]) ** 0.7
+    progress = torch.tensor([len(each.nodes) * len(each.members) for each in sessions]).sqrt()
+    emphasis = ((progress.clamp(max=200) + 15) / 100) ** 0.7
 
     losses = torch.zeros(len(episodes))
     for weight, logits in zip(ROUND_WEIGHTS, output.logits, strict=True):
@@ -121,7 +126,7 @@ def look(
 
     doubt = -(chances * log_chances.detach()).sum(0) / (1.0001 - chances.square().sum(0))
     for number, episode in enumerate(episodes):
-        mix, curiosity = rng.random(), rng.uniform(0, 1)
+        mix, curiosity = rng.random(), rng.uniform(0, 1.5)
         score = worths[0][number].lerp(worths[1][number], mix) * doubt[number] ** curiosity
         episode.advance(rows, cols, chances[:, number].numpy(), score.numpy())
     wrong = 1 - (onehot * (chances == chances.amax(0))).sum(0).mean((1, 2))
@@ -159,8 +164,9 @@ def main(steps: int, seed: int, out: Path) -> None:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.weights.values(), 1.0, error_if_nonfinite=True)
         optimisers = optimisers or [Soap(weight) for weight in network.weights.values()]
+        pace = min(step / WARM_UP_STEPS, 1.01 - step / steps)
         for optimiser in optimisers:
-            optimiser.step(RATE * min(step / 100, 1, 1.25 * (1.01 - step / steps)), DECAY)
+            optimiser.step(pace * RATE / max(len(optimiser.weight), 100) ** 0.5, pace * DECAY)
         share = max(1 - AVERAGING, 10 / (step + 9))
         for name, weight in network.weights.items():
             averages[name] = torch.lerp(averages.get(name, weight), weight, share).detach()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from adaptive_training.shapes import Labels, any_map, warped
+from adaptive_training.shapes import Labels, any_map, field, warped
 from phantommap.learn.adaptive.answers import SET_COUNT, Floats, Slips, answer_table, as_set, merged
 from phantommap.learn.adaptive.evidence import gather
 from phantommap.learn.adaptive.lattice import Lattice, Positions
@@ -13,14 +13,16 @@ from phantommap.maps.geometry import Site
 
 # How often each lattice is trained on.
 LATTICES = {
-    Lattice(24, 24, (100, 100), False): 0.88,
+    Lattice(24, 24, (100, 100), False): 0.87,
+    Lattice(8, 28, (32, 116), False): 0.005,
+    Lattice(28, 8, (116, 32), False): 0.005,
     Lattice(16, 36, (68, 150), False): 0.02,
     Lattice(36, 16, (150, 68), False): 0.02,
     Lattice(36, 36, (150, 150), False): 0.02,
     Lattice(16, 40, (68, 166), True): 0.03,
     Lattice(24, 28, (100, 116), True): 0.03,
 }
-VISITS = 16
+VISITS = 14
 
 
 class Episode:
@@ -49,11 +51,20 @@ class Episode:
         self.likelihoods: list[Floats] = []
         self.felt: dict[Site, int] = {}  # in the order in which `gather` numbers the sites
         self.visits_left = VISITS
+        # Some skin is out of reach for a while, or the network would take unasked for empty.
+        self.reached_at = rng.integers(-6, VISITS - 3) if rng.random() < 0.25 else VISITS
+        rows, cols = np.indices(self.truth.shape)
+        slope = (rows * rng.normal() + cols * rng.normal()) + 30 * field(rng, self.truth.shape, 40)
+        self.in_reach = slope > np.quantile(slope, rng.uniform(0.1, 0.5))
         if (design := rng.random()) < 0.3:
             self._ask_blindly(on_grid=design < 0.15)
-        elif rng.random() < 0.7:
+        elif rng.random() < 0.5:
             for _ in range(rng.integers(1, 8)):
-                self._ask(rng.integers(self.truth.shape, size=(self.site_count, 2)))
+                self._ask(
+                    rng.choice(
+                        np.argwhere(self.in_reach | (self.reached_at == VISITS)), self.site_count
+                    )
+                )
 
     def evidence(self) -> Evidence:
         likelihoods = np.reshape(self.likelihoods, (-1, SET_COUNT))
@@ -68,6 +79,8 @@ class Episode:
         if self.merging == 1 and len(self.questions) > 12:
             count = 1
         worth = worth * np.exp(rng.normal(0, 0.05, worth.shape))
+        if self.visits_left > self.reached_at:
+            worth *= self.in_reach[np.ix_(rows, cols)]
         spacing = np.clip(260 / np.sqrt(count * len(self.questions) + 30) / 3, 6, 14)
         picks = []
         for _ in range(count * round(self.length / VISITS * rng.uniform(0.7, 1.3))):

@@ -28,7 +28,7 @@ class Soap:
         self.square.lerp_((left.T @ gradient @ right).square_(), 1 - MEMORY)
         direction = (left.T @ self.mean @ right).div_(self.square.sqrt().add_(1e-10))
         unbiased = (1 - MEMORY**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
-        self.weight.addmm_(left @ direction, right.T, beta=1 - rate * decay, alpha=-rate * unbiased)
+        self.weight.addmm_(left @ direction, right.T, beta=1 - decay, alpha=-rate * unbiased)
         for covariance, side in zip(self.covariances, (gradient, gradient.T), strict=True):
             covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
         if self.steps % REFRESH_STEPS == 0 or self.steps in (1, 2, 5, 10, 20):

@@ -19,6 +19,8 @@ MOST_POSITIONS = 160  # along either side of a square map
 BLOCKS = 17  # along either side: only the best site of each block is weighed in full
 FAR_SHARE = 0.5  # of the two reaches that the network predicts
 CURIOSITY = 0.5  # finding a region pays again in later questions, which one step ahead cannot see
+HIDDEN_ODDS = 0.03
+GAP_SHARE = 0.09  # of the map's side
 ASKED_MM = 1.5  # an answer tells little that one this close has not
 UNSURE_MM = 6.0  # where the person could not say, they probably cannot say nearby
 SETTLED = 0.01  # a fixed site whose label is less doubtful than this is not asked again
@@ -50,6 +52,7 @@ class FreeSites:
                 break
         self._side, self._touchable = side, touchable
         self._smallest = surface.smallest
+        self._gap_mm = GAP_SHARE * math.sqrt(np.count_nonzero(mapped) + 1) * grid.cell_mm
         step = math.ceil(math.sqrt(np.count_nonzero(fits) + 1) / MOST_POSITIONS)
         self._rows, self._cols = (np.flatnonzero(fits.any(axis=axis))[::step] for axis in (1, 0))
         # Errors on skin that is not mapped do not count.
@@ -66,7 +69,7 @@ class FreeSites:
             for axis, corners in enumerate((rows, cols))
         )
         logits, reach = (down @ each @ across.T for each in _node_maps(belief))
-        log_chances = trained_network().log_chances(logits)
+        log_chances = trained_network().log_chances(self._with_hidden(logits, belief))
         unsure = [site for o in observations if o.fingers is None for site in o.probe.sites]
         worth = _worth(log_chances, reach) * self._weights
         worth *= self._away_from(belief.sites, ASKED_MM) * self._away_from(unsure, UNSURE_MM)
@@ -81,6 +84,14 @@ class FreeSites:
         return (
             min(site[2:]) >= self._smallest and np.count_nonzero(cells) == site.height * site.width
         )
+
+    def _with_hidden(self, logits: Floats, belief: Belief) -> Floats:
+        """Allows for a finger that was never named to hide in a gap between the sites asked."""
+        hidden = HIDDEN_ODDS * self._away_from(belief.sites, self._gap_mm) + 1e-9
+        best = np.maximum(logits.max(axis=0), 0)
+        for index in np.flatnonzero(logits.max(axis=(1, 2)) < 0):
+            logits[index] = np.maximum(logits[index], best + np.log(hidden))
+        return logits
 
     def _away_from(self, sites: Sequence[Site], distance_mm: float) -> Floats:
         grid, centres = self._grid, centres_mm(sites, self._grid)

@@ -52,7 +52,7 @@ class Output(NamedTuple):
 
 
 class Network:
-    """Runs on numpy. Training replaces `xp` and the first five methods."""
+    """Runs on numpy. Training replaces `xp` and the first six methods."""
 
     xp: Any = np
 
@@ -64,6 +64,10 @@ class Network:
 
     def relu(self, values: Array) -> Array:
         return np.maximum(values, 0)
+
+    def silu(self, values: Array) -> Array:
+        half = values / 2
+        return half + half * np.tanh(half)
 
     def convolve(self, maps: Array, kernel: Array, wraps: bool) -> Array:
         """3×3, on (map, row, column, channel)."""
@@ -113,7 +117,7 @@ class Network:
             sums = self.add_at(messages.reshape(6, -1, 1), slots, len(evidence.nodes) + 1)
             heard = self.log_softmax(sums[:, :-1, 0])
             features = self._site_features(heard, around, on_map, earlier_at_sites, evidence)
-            sites = self.relu(self._dense(f"{number}.sites.in", features, SITE_WIDTHS[0]))
+            sites = self.silu(self._dense(f"{number}.sites.in", features, SITE_WIDTHS[0]))
             levels[0] = levels[0] + self._onto_lattice(f"{number}.sites", sites, evidence)
             self._walk(str(number), route, levels, evidence.wraps)
 
@@ -124,7 +128,7 @@ class Network:
             # What the surroundings say of a site's label. It is not the map's chance there: that
             # holds the site's own answers already, and a contact is larger than a cell.
             both = xp.concatenate([read, sites], axis=-1)
-            hidden = self.relu(self._dense(f"{number}.around.in", both, SITE_WIDTHS[0]))
+            hidden = self.silu(self._dense(f"{number}.around.in", both, SITE_WIDTHS[0]))
             change = self._dense(f"{number}.around.out", hidden, 1, 0.1)[..., 0]
             around = self.log_chances(2 * (read[..., 0] + change) - 2)
             beliefs = self.log_softmax(around + heard)
@@ -200,6 +204,10 @@ class Network:
 
     def _block(self, name: str, maps: Array, level: int, wraps: bool) -> Array:
         xp, width = self.xp, WIDTHS[level]
+        # The finest level is too large to afford the smoother steps that keep the others alive.
+        activate = self.silu if level else self.relu
+        if level:
+            maps = maps * ((maps * maps).sum(axis=-1, keepdims=True) / width + 0.01) ** -0.5
         kernel = self.weight(f"{name}.kernel", 9 * width, width, 1.4)
         hidden = self.convolve(maps.reshape(-1, *maps.shape[2:]), kernel, wraps).reshape(maps.shape)
         shared = self._dense(f"{name}.fingers", maps.sum(axis=0) / 5, width, 0.5)
@@ -207,10 +215,10 @@ class Network:
             pools = [pool(maps, axis=(2, 3), keepdims=True) for pool in (xp.mean, xp.amax)]
             own = xp.concatenate(pools, axis=-1)
             whole = xp.concatenate([own, xp.zeros_like(own) + own.mean(axis=0)], axis=-1)
-            summary = self.relu(self._dense(f"{name}.whole", whole, width))
+            summary = self.silu(self._dense(f"{name}.whole", whole, width))
             shared = shared + self._dense(f"{name}.back", summary, width, 0.3)
         mix = self.weight(f"{name}.mix", width, width, 0.4)
-        return (self.relu(hidden + shared).reshape(-1, width) @ mix).reshape(maps.shape)
+        return (activate(hidden + shared).reshape(-1, width) @ mix).reshape(maps.shape)
 
     def _dense(self, name: str, values: Array, width: int, gain: float = 1.0) -> Array:
         inputs = values.shape[-1]
