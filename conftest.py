@@ -15,6 +15,7 @@ def pytest_addoption(parser):
     group.addoption("--seed", type=int, default=0, help="The fault campaigns' first seed.")
     group.addoption("--seeds", type=int, default=1, help="How many seeds each campaign runs.")
     group.addoption("--long", action="store_true", help="Run the campaigns at their full size.")
+    group.addoption("--whole-day", action="store_true", help="Run the 16 hours without jumps.")
 
 
 def pytest_configure(config):

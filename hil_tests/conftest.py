@@ -150,7 +150,7 @@ class Rig:
         return {self.fingers[contact.actuator] for contact in contacts}
 
     def is_cut_short(self, write, operation):
-        """Cut the power at that flash operation of `write`, if it has so many, and restore it."""
+        """Cut the power at that flash operation of `write`, if it has so many."""
 
         def give_up():
             raise InterruptedError  # sooner than the host would
@@ -160,7 +160,6 @@ class Rig:
         try:
             write()
         except InterruptedError:
-            self.control.power_on()
             return True
         finally:
             self.simulated.bench.flash.cut_at = None

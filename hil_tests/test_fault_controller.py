@@ -4,12 +4,16 @@ import pytest
 
 from phantommap.link.device import Touch
 from phantommap.maps.geometry import Site
+from phantommap.sim.parts import Parts
 from phantommap_protocol.codes import Cause, Mode
+
+# Longer than the emulated Pico takes to reach its first I2C write.
+SLOW_TO_BOOT = Parts(boot_ms=350)
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("hang", Cause.WATCHDOG), ("reset", Cause.POWER_ON)])
 def test_a_grip_is_released_within_a_second(rig, socket_array, fault, cause, chance, rounds):
-    rig = rig(socket_array)
+    rig = rig(socket_array, parts=SLOW_TO_BOOT)
     rig.fit(1000)
     for _ in rounds:
         rig.arm()

@@ -21,6 +21,7 @@ def after_each_cut(rig, write):
         if not rig.is_cut_short(write, operation):
             assert operation > 1
             return
+        control.power_on()
         yield operation
 
 

@@ -45,7 +45,9 @@ def test_a_bad_sensor_affects_only_its_own_finger(rig, fault, when, chance, long
 
 
 @pytest.mark.parametrize("fault", [None, "noisy", "drifting"])
-def test_a_held_force_fades_however_its_reading_wanders(rig, fault, chance, long_form):
+def test_a_held_force_does_not_press_for_long_however_its_reading_wanders(
+    rig, fault, chance, long_form
+):
     rig = rig("servo-4x6", seed=chance.randrange(1000))
     rig.fit(300)
     rig.arm()
@@ -55,6 +57,7 @@ def test_a_held_force_fades_however_its_reading_wanders(rig, fault, chance, long
     rig.control.sleep(total_s := 600 if long_form else 25)
     contacts = rig.control.take_contacts()
     assert rig.felt(contacts) == {finger}
+    assert fault or not rig.control.touching()
     longest_s = rig.board.limits["longest_press_ms"] / 1000 + 1
     assert max(contact.duration_s for contact in contacts) < longest_s
     pressed_s = sum(c.duration_s for c in contacts if c.actuator == contacts[0].actuator)

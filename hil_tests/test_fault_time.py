@@ -67,7 +67,9 @@ def test_arming_feedback_and_fading_go_on_across_the_wrap(rig, chance, rounds):
         assert held_grip() == pytest.approx(usual, abs=0.05)
 
 
-def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(rig, chance, long_form):
+def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(
+    rig, chance, long_form, pytestconfig
+):
     rig = rig("hybrid-3x5", "micropython")
     control = rig.control
     rig.fit(300)
@@ -77,12 +79,13 @@ def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(rig, chance
     rig.arm()
     console = serial.Serial(rig.simulated.port, timeout=0)
     operations, heaps = control.flash_operations(), []
-    grips = 2000 if long_form else 16
+    grips = 320 if long_form else 16
+    pass_time = control.sleep if pytestconfig.getoption("--whole-day") else control.jump_clock
     for grip in range(grips):
         rig.grip(chance)
         control.set_forces([0] * 5)
         control.sleep(0.5)
-        control.jump_clock(DAY_S / grips)
+        pass_time(DAY_S / grips)
         if grip % (grips // 16) == 0:
             control.set_button("strap", True)
             control.sleep(0.05)

@@ -1,10 +1,12 @@
 """`simulate`, its ports and its control channel."""
 
 import os
+import random
 import signal
 import stat
 import subprocess
 import sys
+import time
 
 import pytest
 import serial
@@ -72,6 +74,31 @@ def test_state_outlasts_the_simulator_and_serves_one_at_a_time(simulate, cli, tm
     first.close()
     second = simulate("hybrid-3x5", "micropython", state=tmp_path / "state")
     assert second.control.read_file("/note") == b"kept"
+
+
+def test_a_run_repeats_exactly_however_slow_the_host_is(rig, runtime):
+    def run(delay_s):
+        worn = rig("hybrid-3x5", runtime, seed=3)
+        worn.fit(200)
+        time.sleep(delay_s)
+        worn.arm()
+        worn.control.set_sensor_fault(2, "noisy")
+        time.sleep(delay_s)
+        worn.grip(random.Random(0))
+        return worn.control.take_contacts()
+
+    assert run(0) == run(0.2)
+
+
+def test_a_named_port_gets_only_the_tests_that_need_no_simulator(pytestconfig):
+    def collect(*options):
+        command = [sys.executable, "-m", "pytest", "--collect-only", "-q", "hil_tests", *options]
+        return subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+
+    listed = collect("--port=/dev/named", "--array=servo-4x6").stdout.splitlines()
+    tests = [line for line in listed if "::" in line]
+    assert tests and all("servo-4x6" in test and "test_fault" not in test for test in tests)
+    assert "go together" in collect("--array=servo-4x6").stderr
 
 
 def test_mpremote_works_on_a_bare_board(simulate, runtime, tmp_path):

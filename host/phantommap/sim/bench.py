@@ -29,6 +29,7 @@ class Bench:
     """A runtime drives pins and buses here. A pin's level is 0 to 1, or None while it floats."""
 
     def __init__(self, board: Board, parts: Parts, seed: int, flash_path: Path | None = None):
+        self.parts = parts
         self.time = Timeline()
         self.chance = random.Random(seed)
         self.flash = Flash(flash_path)

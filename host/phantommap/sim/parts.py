@@ -9,3 +9,5 @@ class Parts:
     oscillator_mhz: float | None = None
     # Without pulses a servo goes on pressing. If False, a spring draws it back.
     holding_servos: bool = True
+    # From a reset to boot.py, on the runtimes where code takes no time.
+    boot_ms: int = 50

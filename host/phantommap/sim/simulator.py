@@ -109,7 +109,7 @@ class Simulator:
     # Power and resets
 
     def power_on(self) -> None:
-        if self.bench.powered:
+        if self.bench.powered or self.bench.browned_out:
             return
         self.bench.power_on()
         self.runtime.start()

@@ -11,8 +11,6 @@ from queue import SimpleQueue
 from phantommap.sim.bench import Bench
 from phantommap.sim.runtimes.pico import NEVER_US, Halt, Pico
 
-BOOT_US = 50_000  # from reset to boot.py
-
 
 class HostedRuntime(ABC):
     architecture: str | None = None
@@ -122,7 +120,7 @@ class HostedRuntime(ABC):
         """Run from one hard reset to the next. False if the power went instead."""
         pico, raw_repl = self._pico, False
         try:
-            pico.wait(BOOT_US)
+            pico.wait(1000 * self.bench.parts.boot_ms)
             while True:
                 raw_repl = self.interpret(pico, raw_repl)
                 pico.write_usb(b"MPY: soft reboot\r\n")

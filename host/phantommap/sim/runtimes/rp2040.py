@@ -51,7 +51,7 @@ class Rp2040Runtime:
 
     @property
     def booted(self) -> bool:
-        return self._cdc._initialized and self._feeds > 3
+        return self._cdc._initialized and (self._feeds > 3 or self._bare)
 
     def start(self) -> None:
         mcu = self.mcu = RP2040()
@@ -62,6 +62,7 @@ class Rp2040Runtime:
         except ValueError as error:
             raise PhantomMapError(f"{self._uf2} is damaged. Download it again.") from error
         mcu.flash[FILES_START : FILES_START + flash.SIZE_BYTES] = self.bench.flash.memory[:]
+        self._bare = "main.py" not in self.bench.flash.list_files()
         self._engine = Simulator(rp2040=mcu)
         self._pause = mcu.clock.create_alarm(self._engine.stop)
         self._wires = Wires(mcu, self.bench, self.transfers)
