@@ -129,3 +129,21 @@ def test_uf2_comes_first_and_only_after_the_arguments_are_checked(simulate, cli,
     assert not list(drive.glob("*.uf2"))
     assert flash(cli, simulated, *options, "--array", "matrix-8x8")["array"] == "matrix-8x8"
     assert [path.read_bytes() for path in drive.glob("*.uf2")] == [image]
+
+
+def test_the_port_may_change_its_name_at_each_restart(simulate, cli):
+    simulated = simulate("matrix-8x8")
+    control, ports = simulated.control, [simulated.port]
+
+    def leave():
+        control.unplug()
+        back_s = control.now_s() + 0.5
+        simulated.when(lambda: control.now_s() > back_s, lambda: ports.append(control.plug()))
+        simulated.when(lambda: simulated.runtime.booted, watch)
+
+    def watch():
+        simulated.when(lambda: not simulated.runtime.booted, leave)
+
+    watch()
+    assert flash(cli, simulated)["port"] == ports[-1]
+    assert len(ports) == 3

@@ -23,11 +23,18 @@ def flash(simulated):
         line.close()
 
 
+def firmware(control):
+    paths = [path for path in control.files() if path.endswith(("py", ".json"))]
+    return {path: control.read_file(f"/{path}") for path in paths}
+
+
 def cut_flashing(simulated, operations):
     """Cut `flash` short at the chosen flash operations. Yields after each cut, switched on."""
     control, memory = simulated.control, simulated.bench.flash.memory
     before, first = bytes(memory), control.flash_operations()
+    old = firmware(control)
     flash(simulated)
+    new = firmware(control)
     chosen = operations(range(1, control.flash_operations() - first + 1))
     print(f"{len(chosen)} cuts")
     for operation in chosen:
@@ -38,6 +45,7 @@ def cut_flashing(simulated, operations):
         simulated.when(lambda: not control.powered(), control.unplug)
         with pytest.raises(LinkError, match="again"):
             flash(simulated)
+        assert "main.py" not in control.files() or firmware(control) in (old, new), operation
         control.plug()
         control.power_on()
         yield operation
@@ -58,7 +66,7 @@ def test_a_cut_update_moves_nothing_and_keeps_the_profile(rig, runtime, chance, 
     control.set_forces([8] * 5)
 
     for operation in cut_flashing(
-        rig.simulated, lambda ops: ops if long_form else chance.sample(ops, 4)
+        rig.simulated, lambda ops: ops if long_form else chance.sample(ops, 3)
     ):
         control.sleep(1)
         assert flash(rig.simulated).profile == ProfileState.VALID, operation

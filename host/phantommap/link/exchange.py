@@ -61,6 +61,10 @@ class Exchange:
         self._sequence = (self._sequence + 1) & NUMBER_MASK
         return encode(message.kind, self.token, self._sequence, payload)
 
+    def start_over(self) -> None:
+        """After a reconnection. The board may still be starting, so it gets all its tries again."""
+        self._tries = self.sent + TRIES
+
     def to_send(self, now_s: float) -> bytes | None:
         """What to write now, which is often nothing. None once it is time to give up."""
         if self._due_s is not None and now_s < self._due_s:

@@ -17,6 +17,7 @@ POLL_S = 0.001
 BUSY_POLL_S, BUSY_TRIES = 0.05, 200  # longer than any stimulus and the release after it
 RETURN_POLL_S = 0.1
 RETURN_S = 10.0
+MOST_RETURNS = 3  # in one request; a board that browns out can come and go for ever
 
 
 class Line:
@@ -76,6 +77,7 @@ class Line:
     def _ask(self, message: Message, payload: bytes, tries: int) -> Reply:
         exchange = self.exchange
         exchange.begin(message, payload, tries)
+        returns = 0
         while True:
             try:
                 # Reading comes first, so that a cable pulled earlier is noticed before sending.
@@ -98,7 +100,8 @@ class Line:
                 self.clock.sleep(POLL_S)
             except Disconnected as error:
                 # The same frame goes on being retried: a board that ran on still knows it.
-                self._reconnect(error)
+                self._reconnect(error, wait=(returns := returns + 1) <= MOST_RETURNS)
+                exchange.start_over()
 
     def transport(self) -> Transport:
         if not self._transport:
@@ -107,11 +110,11 @@ class Line:
             self._transport, self.port = Transport(port), port
         return self._transport
 
-    def _reconnect(self, error: Disconnected) -> None:
+    def _reconnect(self, error: Disconnected, wait: bool = True) -> None:
         self.close()
-        if self.wait_for_return_s:
-            self.tell(f"{self.port} has gone. Waiting {self.wait_for_return_s:g} s for the board.")
-        for _ in range(round(self.wait_for_return_s / RETURN_POLL_S)):
+        if wait_s := self.wait_for_return_s * wait:
+            self.tell(f"{self.port} has gone. Waiting {wait_s:g} s for the board.")
+        for _ in range(round(wait_s / RETURN_POLL_S)):
             self.clock.sleep(RETURN_POLL_S)
             # A new port can be listed before it may be opened.
             with suppress(LinkError):
