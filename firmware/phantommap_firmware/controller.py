@@ -1,6 +1,7 @@
 """The main loop, and the board's mode. Everything that moves is started and ended here."""
 
 import binascii
+import gc
 import os
 from time import sleep_us, ticks_add, ticks_diff, ticks_ms, ticks_us
 
@@ -85,6 +86,7 @@ class Controller:
         self._idle_ma = 0
         self._reboot_ms = 0
         self._maintenance = False
+        self._littered = False
         self._chores_ms = 0
         self._tick_ms = ticks_ms()
         self._tick_us = ticks_us()
@@ -104,6 +106,7 @@ class Controller:
         on_time = -1000 < wait_us < 1000
         self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
         self.tick(port)
+        self._watch_button()
         if self._chores_ms >= _CHORES_MS:
             port.serve(0)  # a stop that came during the tick does not wait for them
             self._do_chores(self._chores_ms)
@@ -111,6 +114,9 @@ class Controller:
 
     @micropython.native
     def tick(self, port: "Port") -> None:
+        prepared = self.mode == Mode.FEEDBACK and not self.stream.fresh_ms
+        if prepared:
+            self.sensors.prepare()
         # A stop that came during the wait goes before the bursts, not after them.
         port.serve(0)
         self._watch_button()
@@ -125,12 +131,13 @@ class Controller:
         else:
             self._count_down(elapsed_ms)
         array.update(elapsed_ms)
+        if prepared and (self.mode != Mode.FEEDBACK or self.stream.fresh_ms):
+            self.sensors.sample(0)  # or its first reading would turn up at the next arming
         if self.mode and self.supply.is_sagging():
             self.halt(Cause.BATTERY)
         self._chores_ms += elapsed_ms
         if array.fault:
             self._report_fault()
-        self._watch_button()
         self.system.feed_watchdog()
 
     @micropython.native
@@ -165,10 +172,10 @@ class Controller:
             if array.fault:
                 self._report_fault()
         panel.arm.update(elapsed_ms)
-        if self.mode == Mode.IDLE and panel.arm.held_ms:
-            fresh = self.sensors.sample(elapsed_ms)
-            if panel.arm.held_ms >= HOLD_MS:
-                self._arm(fresh)
+        if self.mode != Mode.FEEDBACK and self.sensors.answers_late:
+            self.sensors.sample(elapsed_ms)
+        if self.mode == Mode.IDLE and panel.arm.held_ms >= HOLD_MS:
+            self._arm()
         panel.strength.update(elapsed_ms)
         if feedback and panel.strength.held_ms:
             panel.strength.spend()
@@ -180,12 +187,16 @@ class Controller:
             except Refused:
                 self.profiles.unsaved = False  # it holds until the next boot
                 self.halt(Cause.PROFILE)
+        if self._littered and array.released:
+            # Now, or the pause of 20 ms could fall in a stimulus and hold up a stop.
+            gc.collect()
+            self._littered = False
         if self._reboot_ms:
             self._reboot_ms = max(1, self._reboot_ms - elapsed_ms)
             if self._reboot_ms == 1 and array.released:
                 self.system.reboot(self._maintenance)
 
-    def _arm(self, forces_are_fresh: bool) -> None:
+    def _arm(self) -> None:
         self.panel.arm.spend()
         self.cause, self.detail = Cause.NONE, 0
         profile = self.profiles.current if self.profiles.state == ProfileState.VALID else None
@@ -193,7 +204,7 @@ class Controller:
             return
         if self.feedback is None or profile is None or self.array.untrimmed:
             self.halt(Cause.PROFILE)
-        elif not (forces_are_fresh or self.stream.fresh_ms):
+        elif not (self.sensors.sample(0) or self.stream.fresh_ms):
             self.halt(Cause.FORCES)
         else:
             self.feedback.start(profile, self.sensors.readings_mn)
@@ -258,6 +269,7 @@ class Controller:
             raise Refused(Refusal.MODE, self.cause)
         if self.mode == Mode.BENCH:
             self._idle_ma, self.test_ma = self.supply.current_ma(), 0
+        self._littered = True
         # The next tick also counts the time before now.
         self.lasted_ms = -max(0, min(ticks_diff(ticks_ms(), self._tick_ms), _CHORES_MS))
         self.left_ms = duration_ms - self.lasted_ms

@@ -5,13 +5,20 @@ import select
 import sys
 
 from phantommap_firmware import boot, wiring
-from phantommap_firmware.commands import Commands
-from phantommap_firmware.controller import Controller
-from phantommap_firmware.port import Port
-from phantommap_firmware.requests import Requests
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from phantommap_firmware.controller import Controller
+    from phantommap_firmware.port import Port
 
 
 def build(system: wiring.System) -> "tuple[Controller, Port]":
+    # Imported here, so that maintenance still works if one of them is broken.
+    from phantommap_firmware.commands import Commands
+    from phantommap_firmware.controller import Controller
+    from phantommap_firmware.port import Port
+    from phantommap_firmware.requests import Requests
+
     config, array = boot.release()
     board = config["board"]
     sensors, supply, panel = wiring.sensors(board), wiring.supply(board), wiring.panel(board)

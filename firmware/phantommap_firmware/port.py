@@ -35,15 +35,15 @@ class Port:
         """Send and receive what can be. If there is neither, wait this long for a byte."""
         if self._sent < len(self._reply) and self._send():
             wait_ms = 0
-        readable, read, push, byte = self._readable, self._read, self._push, self._byte
+        readable, byte = self._readable, self._byte
         for _ in range(_MOST_READ):
             for _ in readable(wait_ms):
                 break
             else:
                 return
             wait_ms = 0
-            read(byte)
-            if push(byte[0]):
+            self._read(byte)
+            if self._push(byte[0]):
                 reply = self._requests.answer()
                 if reply:
                     # The host has given up on any earlier one. This frame's first zero ends it.
@@ -53,13 +53,13 @@ class Port:
     @micropython.native
     def _send(self) -> bool:
         """False if the host is not reading."""
-        writable, write, reply, byte = self._writable, self._write, self._reply, self._byte
+        writable, reply, byte = self._writable, self._reply, self._byte
         for index in range(self._sent, min(len(reply), self._sent + _MOST_WRITTEN)):
             for _ in writable(0):
                 break
             else:
                 return False
             byte[0] = reply[index]
-            write(byte)
+            self._write(byte)
             self._sent = index + 1
         return True

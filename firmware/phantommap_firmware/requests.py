@@ -88,7 +88,7 @@ class Requests:
         return self._send(message, result)
 
     def _send(self, message: messages.Message, values: "tuple[object, ...]") -> bytes:
-        payload = message.reply.pack(*values) if message.reply else b""
+        payload = message.reply.pack(*values) if message.reply and values else b""
         return encode(message.kind | REPLY, self.decoder.token, self.decoder.sequence, payload)
 
     def _refuse(self, refusal: int, detail: int = 0) -> bytes:

@@ -71,6 +71,7 @@ class SessionCommands:
             for line in range(row, row + height):
                 for column in range(col, col + width):
                     controller.profiles.mask(self._wearer, self._actuator(line, column))
+        self._wait_for_profile()
 
     def comfort_step(self, duration_ms: int, packed: bytes) -> None:
         ((modality, row, col, _, _, level),) = sites = self._check_stimulus(duration_ms, packed)
@@ -98,12 +99,18 @@ class SessionCommands:
             general = actuator == ALL_ACTUATORS and (modality, each) not in self._comfort.levels
             if general or each == actuator:
                 controller.profiles.cap(self._wearer, modality, each, level)
+        self._wait_for_profile()
         return (seal,)
 
     def restore_comfort(self, modality: int, actuator: int, level: int, seal: bytes) -> None:
         if seal != self._seal(modality, actuator, level):
             raise Refused(Refusal.COMFORT, self._comfort.ceiling(modality, actuator))
         self._comfort.levels[modality, actuator] = level
+
+    def _wait_for_profile(self) -> None:
+        """The change holds already. The controller stores it once released, asked again or not."""
+        if self._controller.profiles.unsaved:
+            raise Refused(Refusal.BUSY)
 
     def _seal(self, modality: int, actuator: int, level: int) -> bytes:
         controller = self._controller

@@ -60,7 +60,7 @@ def _socket(board: "dict[str, Any]", board_hash: str) -> "Socket":
     sda, scl, frequency_hz = (board["i2c"][key] for key in ("sda_pin", "scl_pin", "frequency_hz"))
     bus = I2cBus(
         lambda: (Pin(sda, Pin.OPEN_DRAIN, value=1), Pin(scl, Pin.OPEN_DRAIN, value=1)),
-        lambda: I2C(
+        lambda: I2C(  # type: ignore[call-overload]  # the stubs lack `timeout`
             sda // 2 % 2, sda=Pin(sda), scl=Pin(scl), freq=frequency_hz, timeout=_I2C_TIMEOUT_US
         ),
     )

@@ -145,9 +145,9 @@ def test_maintenance_stays_at_the_repl_with_no_watchdog(rig):
     board = rig()
     board.call(m.REBOOT, True)
     board.sleep(2)
-    board.port.write(b"\x01")
-    board.sleep(1)
-    assert board.port.read(1000).endswith(b"raw REPL; CTRL-B to exit\r\n>")
+    assert board.port.read(1000).endswith(b">>> ")
+    board.sleep(9)
+    assert board.send(board.frame(m.STATUS)) is None
 
 
 def test_a_sagging_battery_releases_and_nothing_starts_on_it(worn):

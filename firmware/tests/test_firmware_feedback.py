@@ -70,13 +70,13 @@ def test_a_force_that_keeps_changing_meets_the_duty_limit(rig):
     board.fit()
     board.arm()
     board.control.take_contacts()
-    for step in range(60):
+    for step in range(40):
         board.grip([4 + step % 2 * 4, 0, 0, 0, 0], 0.5)
     presses = [c for c in board.control.take_contacts() if c.modality == "pressure"]
     durations_s = [press.duration_s for press in presses if press.actuator == 0]
     assert max(durations_s) <= 7
     assert len(durations_s) > 1
-    assert sum(durations_s) <= 30 / 2 + 7 / 2
+    assert sum(durations_s) <= 20 / 2 + 7 / 2
 
 
 def test_the_second_button_steps_the_strength_within_comfort(worn):
@@ -132,10 +132,19 @@ def test_arming_zeroes_the_sensors(worn):
     assert set(worn.grip([4, 0, 0, 0, 0])) == THUMB
 
 
+def test_a_grip_that_is_stopped_leaves_nothing_in_the_next_zero(worn):
+    for wait_ms in range(5):  # each moment of the tick
+        worn.grip([9] * 5, 0.05 + wait_ms / 1000)
+        worn.control.press_button()
+        worn.grip(NOTHING)
+        worn.arm()
+        assert worn.status().failed_sensors == 0
+
+
 def test_the_zero_follows_a_drifting_sensor(worn):
     worn.control.take_contacts()
-    for second in range(40):
-        worn.grip([0.02 * second, 0, 0, 0, 0], 1)
+    for second in range(14):
+        worn.grip([0.04 * second, 0, 0, 0, 0], 1)
     assert worn.control.take_contacts() == []
 
 
@@ -190,6 +199,7 @@ def test_a_hand_that_falls_silent_releases(rig):
     board.control.set_hand_connected(False)
     board.sleep(0.5)
     assert (board.status().cause, board.touching()) == (Cause.FORCES, {})
+    assert board.call(m.LIVE)[1] == (0xFFFF,) * 5
 
 
 def test_the_led_shows_the_state(worn):

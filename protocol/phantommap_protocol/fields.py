@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_SEQUENCES = (tuple, list)
+
 
 class Fields:
     """Little-endian fields, declared as in "level:H forces:5H id:8s rest:*".
@@ -20,11 +22,17 @@ class Fields:
         self._open_ended = "*" in self.codes
         self._format = "<" + "".join(self.codes).rstrip("*")
         self.size = struct.calcsize(self._format)  # without the bytes of a `*`
+        self._groups = [
+            (index, index + int(code[:-1]))
+            for index, code in enumerate(self.codes)
+            if len(code) > 1 and code[-1] != "s"
+        ]
 
     def pack(self, *values: "Any") -> bytes:
+        """A tuple or a list stands for its items."""
         flat: list[Any] = []
         for value in values:
-            if isinstance(value, (tuple, list)):
+            if isinstance(value, _SEQUENCES):
                 flat.extend(value)
             else:
                 flat.append(value)
@@ -36,12 +44,10 @@ class Fields:
         if len(data) < self.size or (len(data) > self.size and not self._open_ended):
             raise ValueError("wrong length")
         flat = list(struct.unpack_from(self._format, data))
-        for index, code in enumerate(self.codes):
-            if code == "*":
-                flat.append(data[self.size :])
-            elif len(code) > 1 and code[-1] != "s":
-                end = index + int(code[:-1])
-                flat[index:end] = [tuple(flat[index:end])]
+        for start, end in self._groups:
+            flat[start:end] = [tuple(flat[start:end])]
+        if self._open_ended:
+            flat.append(data[self.size :])
         return flat
 
     def unpack_all(self, data: bytes) -> "list[list[Any]]":

@@ -27,17 +27,17 @@ _fill_crc_table(_CRC_TABLE)
 
 
 @micropython.viper
-def _place_crc(data: ptr8, size: int) -> bool:
-    """Write the CRC of `size` bytes after them. True if it was there already.
+def _place_crc(data: ptr8, start: int, end: int) -> bool:
+    """Write the CRC of these bytes after them. True if it was there already.
 
     `binascii.crc32` gives the same number, but three times in four it allocates.
     """
     table = ptr32(_CRC_TABLE)
     crc = uint(0xFFFFFFFF)
-    for index in range(size):
+    for index in range(start, end):
         crc = uint(table[(int(crc) ^ data[index]) & 0xFF]) ^ (crc >> 8)
     same = True
-    for index in range(size, size + _CRC_SIZE):
+    for index in range(end, end + _CRC_SIZE):
         byte = (int(crc) & 0xFF) ^ 0xFF
         if data[index] != byte:
             same = False
@@ -47,8 +47,15 @@ def _place_crc(data: ptr8, size: int) -> bool:
 
 
 @micropython.viper
-def _stuff(frame: ptr8, size: int) -> int:
-    """COBS in place: each zero between the delimiters becomes the distance to the next one."""
+def _finish(buffer: object, size: int, kind: int, token: int, sequence: int) -> int:
+    """Put a header and a CRC round a payload, and stuff it all in place."""
+    frame = ptr8(buffer)
+    frame[2] = kind
+    for index in range(3):
+        frame[3 + index] = token >> 8 * index & 0xFF
+        frame[6 + index] = sequence >> 8 * index & 0xFF
+    _place_crc(buffer, 2, size - 1 - _CRC_SIZE)
+    # COBS: each zero between the delimiters becomes the distance to the next one.
     zero = 1
     for index in range(2, size):
         if frame[index] == 0:
@@ -61,10 +68,9 @@ def encode(kind: int, token: int, sequence: int, payload: bytes = b"") -> bytes:
     """A frame as it goes on the wire. Its first zero ends any garbage that came before it."""
     if len(payload) > MAX_PAYLOAD:
         raise ValueError("payload too long")
-    header = bytes((kind,)) + token.to_bytes(3, "little") + sequence.to_bytes(3, "little")
-    frame = bytearray(b"\0\0" + header + payload + bytes(_CRC_SIZE + 1))
-    _place_crc(memoryview(frame)[2:], HEADER_SIZE + len(payload))
-    _stuff(frame, len(frame))
+    frame = bytearray(2 + HEADER_SIZE + len(payload) + _CRC_SIZE + 1)
+    frame[2 + HEADER_SIZE : -1 - _CRC_SIZE] = payload
+    _finish(frame, len(frame), kind, token, sequence)
     return bytes(frame)
 
 
@@ -118,7 +124,7 @@ class Decoder:
                 zero += byte
                 byte = 0
             frame[index] = byte
-        if zero != size or not _place_crc(self.frame, size - _CRC_SIZE):
+        if zero != size or not _place_crc(self.frame, 0, size - _CRC_SIZE):
             return False
         self.kind = frame[0]
         self.token = frame[1] | frame[2] << 8 | frame[3] << 16

@@ -58,9 +58,9 @@ file, and `buttons` one each for arm and strength. `untrimmed` counts servos. `t
 in supply current during the last `TEST`. The counters wrap at 2²⁴."""
 
 LIVE = Message(5, "live", reply="forces_mn:5H readings_mn:5H levels:*")
-"""Forces after and before zeroing; 65535 is a shorted or noisy sensor. On a socket, `levels`
-has two bytes for each actuator's pressure, then two for each one's vibration. On a matrix it has
-the sites that are driven."""
+"""Forces after and before zeroing; 65535 is a shorted, noisy or silent sensor. On a socket,
+`levels` has two bytes for each actuator's pressure, then two for each one's vibration. On a matrix
+it has the sites that are driven."""
 
 READ = Message(6, "read", "record:B offset:H", "total:H data:*")
 """Up to 128 bytes of a stored record."""
@@ -83,7 +83,7 @@ earlier ones. No sites just ends the stimulus. A blank is a servo at the board f
 
 MASK = Message(11, "mask", "row:B col:B height:B width:B")
 """In a session: end the stimulus, and never drive this rectangle again. If the wearer is the
-profile's, the profile is masked too."""
+profile's, the profile is masked too, and the board is busy until that is stored."""
 
 COMFORT_STEP = Message(12, "comfort_step", "duration_ms:H site:*")
 """In a session: drive one site, at up to one `comfort_step` above the level last confirmed there,

@@ -33,7 +33,6 @@ _FREE_SLOTS = const(7)  # how many more servos the supply can move
 _QUEUED = const(8)  # whether a servo is waiting for one
 _JOGGED = const(9)
 _JOG_COUNT = const(10)
-_DRIVEN = const(11)
 
 _FRAME_MS = const(30)  # a new width waits for the next pulse, at worst 22 ms away, and for a tick
 _FULL_OFF = const(0x1000)
@@ -56,7 +55,7 @@ class Channels:
         # The fade ends early enough for the servo to be back within the longest press.
         press_ms = max(fade_ms, limits["longest_press_ms"] - settle_ms * -(-count // slots))
         rise = 100 - limits["duty_percent"]
-        self._shared = array("i", [0] * (_DRIVEN + 1))
+        self._shared = array("i", [0] * (_JOG_COUNT + 1))
         self._shared[_FIRST] = 0 if "pressure" in modalities else count
         self._shared[_END] = count + vibrators
         self._shared[_SERVOS] = count
@@ -69,6 +68,7 @@ class Channels:
         self._table = array("i", bytes(4 * _ROW * 2 * count))
         self._registers = registers
         self.levels = array("H", bytes(2 * 2 * count))
+        self.released = False  # True once no channel has pulses, or is waiting for them
 
     def wire(self, channel: int, chip: int, register: int) -> None:
         row = channel * _ROW
@@ -104,9 +104,6 @@ class Channels:
             levels[channel] = 0
         shared[_JOGGED] = -1
         return 0
-
-    def any_driven(self) -> bool:
-        return self._shared[_DRIVEN] != 0
 
     def rest_needed_ms(self, channel: int, duration_ms: int) -> int:
         """How long a channel must rest before it can be driven this long without fading."""
@@ -202,5 +199,5 @@ class Channels:
                 registers[register] = target & 0xFF
                 registers[register + 1] = target >> 8
         shared[_QUEUED] = queued
-        shared[_DRIVEN] = driven | queued
+        self.released = driven | queued == 0
         return changed

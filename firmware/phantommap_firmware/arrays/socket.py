@@ -31,7 +31,8 @@ class Socket:
     ) -> None:
         """Starts to release. An empty `trims` leaves every servo untrimmed."""
         geometry = board["array"]
-        self.rows, self.cols = geometry.get("shape") or (1, len(geometry["centres_mm"]))
+        shape: list[int] = geometry.get("shape") or [1, len(geometry["centres_mm"])]
+        self.rows, self.cols = shape
         self.count = self.rows * self.cols
         self._limits = board["limits"]
         self._bus = bus
@@ -114,15 +115,12 @@ class Socket:
                     self._chips[index].stop_all()
                 except OSError:
                     self._fail(index, Cause.CHIP_SILENT)
-        self._write(self._channels.update(0) & ~self._vibration_chips)
-
-    def update(self, elapsed_ms: int) -> None:
-        self._write(self._channels.update(elapsed_ms))
+        self.update(0, self._vibration_chips)
 
     @micropython.native
-    def _write(self, changed: int) -> None:
-        self.released = not self._channels.any_driven()
-        changed &= ~self.failed_chips
+    def update(self, elapsed_ms: int, written_chips: int = 0) -> None:
+        changed = self._channels.update(elapsed_ms) & ~(self.failed_chips | written_chips)
+        self.released = self._channels.released
         index = 0
         while changed:
             if changed & 1:

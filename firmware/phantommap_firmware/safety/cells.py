@@ -12,4 +12,6 @@ class Cells:
 
     def touches(self, row: int, col: int, height: int, width: int) -> bool:
         bits = (1 << width) - 1 << col
-        return any(self._rows.get(line, 0) & bits for line in range(row, row + height))
+        return bool(self._rows) and any(
+            self._rows.get(line, 0) & bits for line in range(row, row + height)
+        )

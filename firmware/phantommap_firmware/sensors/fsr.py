@@ -1,7 +1,7 @@
 """Five force-sensing resistors behind a 4067 multiplexer."""
 
 from array import array
-from time import sleep_us
+from time import sleep_us, ticks_diff, ticks_us
 
 from phantommap_firmware.sensors.source import FAILED, LARGEST_MN, ForceSource
 from phantommap_protocol.viper import const, micropython, ptr16, ptr32
@@ -42,22 +42,42 @@ class FsrBank(ForceSource):
         for line in (3, 2, 1, 0):
             selects[line](channels[0] >> line & 1)
         sleep_us(self._settle_us)
+        self._thumb = -1  # its ADC value, between `prepare` and `sample`
+        self._selected_us = 0
+
+    @micropython.native
+    def prepare(self) -> None:
+        """Read the thumb, which has settled since the last sample."""
+        if self._thumb < 0:
+            self._thumb = self._read_and_move_on(0)
+            self._selected_us = ticks_us()
 
     @micropython.native
     def sample(self, elapsed_ms: int) -> bool:
-        """The thumb has settled since the last call, and is selected again at the end."""
-        readings, read, connect = self.readings_mn, self._read, self._connect
-        for finger in range(5):
-            if finger:
-                sleep_us(self._settle_us)
-            readings[finger] = read()
-            # By way of ground, so that a slow or broken sensor reads low, not as its neighbour.
-            connect(0)
-            for pin, value in self._moves[finger]:
-                pin(value)
-            connect(1)
+        if self._thumb < 0:
+            self.prepare()
+        readings, settle_us = self.readings_mn, self._settle_us
+        readings[0] = self._thumb
+        self._thumb = -1
+        settled_us = ticks_diff(ticks_us(), self._selected_us)
+        if 0 <= settled_us < settle_us:
+            sleep_us(settle_us - settled_us)
+        readings[1] = self._read_and_move_on(1)
+        for finger in range(2, 5):
+            sleep_us(settle_us)
+            readings[finger] = self._read_and_move_on(finger)
         self._convert()
         return True
+
+    @micropython.viper
+    def _read_and_move_on(self, finger: int) -> int:
+        value = int(self._read())
+        # By way of ground, so that a slow or broken sensor reads low, not as its neighbour.
+        self._connect(0)
+        for pin, level in self._moves[finger]:
+            pin(level)
+        self._connect(1)
+        return value
 
     @micropython.viper
     def _convert(self) -> int:

@@ -1,6 +1,6 @@
 """The touch sensors of a PSYONIC Ability Hand, over its byte-stuffed UART."""
 
-from phantommap_firmware.sensors.source import LARGEST_MN, ForceSource
+from phantommap_firmware.sensors.source import FAILED, LARGEST_MN, ForceSource
 from phantommap_protocol.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
@@ -19,6 +19,8 @@ _CHUNK = const(256)
 
 
 class AbilityHand(ForceSource):
+    answers_late = True
+
     def __init__(self, uart: "UART", mn_per_count: int, stale_ms: int) -> None:
         super().__init__()
         self._uart = uart
@@ -37,6 +39,9 @@ class AbilityHand(ForceSource):
         if waiting and self._unstuff(self._uart.readinto(self._received, waiting) or 0):
             self._fresh_ms = self._stale_ms
         self._uart.write(_POLL)
+        if not self._fresh_ms:
+            for finger in range(5):
+                self.readings_mn[finger] = FAILED
         return self._fresh_ms > 0
 
     @micropython.viper

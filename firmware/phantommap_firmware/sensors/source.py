@@ -11,8 +11,13 @@ LARGEST_MN = 60_000
 class ForceSource:
     """On its own, it stands for a board with no sensors: nothing is ever touched."""
 
+    answers_late = False  # if so, a sample gives what the one before asked for
+
     def __init__(self) -> None:
         self.readings_mn = array("H", [0] * FINGER_COUNT)
+
+    def prepare(self) -> None:
+        """Optional: start a sample, so that the caller's other work hides some of its wait."""
 
     def sample(self, elapsed_ms: int) -> bool:
         """Refresh the readings. False if they are stale."""

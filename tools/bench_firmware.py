@@ -1,0 +1,59 @@
+"""Times the firmware on an emulated Pico: real MicroPython, at 125 MHz, with I2C at 400 kHz."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import click
+from firmware_bench import feedback, host_side
+from joblib import Parallel, delayed
+
+from phantommap.cli.common import EXISTING_FILE, print_table
+from phantommap.maps.board import load_board
+
+SOCKETS = ("hybrid-3x5", "servo-4x6")
+HIGHER_IS_BETTER = ("speedup", "free_kb", "round_trip_speedup")
+TARGETS = {
+    "latency_ms": 10,
+    "overhead_ms": 1.2,
+    "speedup": 2.2,
+    "tick_bytes": 0,
+    "stop_ms": 8,
+    "free_kb": 120,
+    "round_trip_speedup": 2,
+    "hang_to_clear_skin_ms": 1000,
+}
+
+
+@click.command(help=__doc__)
+@click.option("--trials", default=200, type=click.IntRange(2), help="Changes of force per socket.")
+@click.option("--uf2", type=EXISTING_FILE, help="A MicroPython image, in place of the cached one.")
+@click.option("--jobs", default=-1, help="Emulators to run at once; all cores by default.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="The worse socket's figures, then each board's."
+)
+def main(trials: int, uf2: Path | None, jobs: int, as_json: bool) -> None:
+    parts = (partial(feedback.measure, trials=trials), host_side.socket_figures)
+    runs = [(name, part) for part in parts for name in SOCKETS] + [
+        ("dense", host_side.scan_figures)
+    ]
+    results = Parallel(jobs)(delayed(part)(load_board(name), uf2) for name, part in runs)
+    boards: dict[str, dict[str, float]] = {name: {} for name, _ in runs}
+    for (name, _), figures in zip(runs, results, strict=True):
+        boards[name] |= {key: round(value, 3) for key, value in figures.items()}
+    worst = {
+        key: (min if key in HIGHER_IS_BETTER else max)(b[key] for b in boards.values() if key in b)
+        for figures in boards.values()
+        for key in figures
+    }
+    if as_json:
+        click.echo(json.dumps({**worst, "boards": boards}, indent=2))
+        return
+    rows = [
+        [key, *(b.get(key, "") for b in boards.values()), TARGETS.get(key, "")] for key in worst
+    ]
+    print_table(["emulated", *boards, "target"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+"""Daily feedback on a socket: its latency, its cost, and how soon it stops."""
+
+import itertools
+import statistics
+from pathlib import Path
+
+from firmware_bench.pico import MARKER_PIN, Pico, Tick, changed, start
+
+from phantommap.maps.board import Board
+from phantommap_protocol import messages
+from phantommap_protocol.codes import Mode
+
+PERIOD_MS = 5
+GRIP_N = 5.0
+LOOKED_MS = 0.2  # into a tick, when it has just looked for a stop
+OFF = 0x1000
+Channel = tuple[int, int]  # a chip's address, and one of its outputs
+
+
+def measure(board: Board, uf2: Path | None, trials: int) -> dict[str, float]:
+    # Every contact and release then changes every channel, without a wait for the last cue to end.
+    board = changed(board, supply={"budget_ma": 50_000}, feedback={"cue_ms": 1})
+    with start(board, uf2, probed=True) as pico:
+        arm(pico)
+        first = len(pico.ticks) - 1
+        figures = {"free_kb": pico.act("free_heap") / 1024}
+        pico.wait_ticks(2)
+        figures["collection_gap_ms"] = max(gaps_ms(pico.ticks[first:]))
+        latencies_ms, ticks = changes(pico, trials)
+        figures["latency_ms"] = max(latencies_ms)
+        figures["overhead_ms"] = max(length_ms(tick) - pico.wire_ms(tick) for tick in ticks)
+        figures["tick_ms"] = statistics.median(map(length_ms, ticks))
+        figures["tick_bytes"] = max(allocation(pico, streamed) for streamed in (False, True))
+        figures |= under_traffic(pico, max(6, trials // 5))
+        figures["stop_frame_ms"] = worst_stop(pico, max(2, trials // 25), button=False)
+        figures["stop_button_ms"] = worst_stop(pico, max(2, trials // 25), button=True)
+        figures["stop_ms"] = max(figures["stop_frame_ms"], figures["stop_button_ms"])
+        arm(pico)
+        pico.act("use_plain_driver")
+        pico.wait_ticks(3)
+        figures["plain_tick_ms"] = statistics.median(map(length_ms, plain_ticks(pico)))
+        figures["speedup"] = figures["plain_tick_ms"] / figures["tick_ms"]
+    return figures
+
+
+def length_ms(tick: Tick) -> float:
+    return tick.end_ms - tick.start_ms
+
+
+def gaps_ms(ticks: list[Tick]) -> list[float]:
+    return [later.start_ms - tick.start_ms for tick, later in itertools.pairwise(ticks)]
+
+
+def arm(pico: Pico) -> None:
+    pico.control.set_forces([0] * 5)
+    if pico.act("arm") != Mode.FEEDBACK:
+        raise RuntimeError(f"The board did not arm: {pico.call(messages.STATUS)}")
+    pico.wait_ticks(2)
+
+
+def channels(pico: Pico, modality: str | None = None) -> set[Channel]:
+    chips = [chip for chip in pico.board.document["chips"] if modality in (None, chip["modality"])]
+    return {(chip["address"], c) for chip in chips for c in range(len(chip["actuators"]))}
+
+
+def present_counts(pico: Pico) -> dict[Channel, int]:
+    return {channel: count for _, counts in pico.writes(0) for channel, count in counts.items()}
+
+
+def change_force(pico: Pico, newtons: float) -> tuple[float, float]:
+    """When the force changed, and when the last channel had been given a new count."""
+    before, waiting = present_counts(pico), channels(pico)
+    start_ms = pico.now_ms
+    pico.control.set_forces([newtons] * 5)
+    pico.wait_ticks(3)
+    for end_ms, counts in pico.writes(start_ms):
+        waiting -= {channel for channel, count in counts.items() if count != before.get(channel)}
+        if not waiting:
+            return start_ms, end_ms
+    raise RuntimeError(f"Channels {sorted(waiting)} did not follow the force.")
+
+
+def wait_for_phase(pico: Pico, phase_ms: float) -> None:
+    """Wait until this long after a tick starts."""
+    start_ms = pico.ticks[-1].start_ms
+    pico.sleep((start_ms + phase_ms - pico.now_ms) % PERIOD_MS)
+
+
+def changes(pico: Pico, trials: int) -> tuple[list[float], list[Tick]]:
+    """Grips and releases, spread evenly over the tick's period. Also the ticks that ended them."""
+    latencies_ms, ticks = [], []
+    for trial in range(trials):
+        wait_for_phase(pico, (trial + 0.5) * PERIOD_MS / trials)
+        start_ms, end_ms = change_force(pico, 0 if trial % 2 else GRIP_N)
+        latencies_ms.append(end_ms - start_ms)
+        ticks.append(next(tick for tick in pico.ticks[-3:] if tick.end_ms >= end_ms))
+    return latencies_ms, ticks
+
+
+def plain_ticks(pico: Pico) -> list[Tick]:
+    ticks = []
+    for trial in range(4):
+        # Just after it has read the sensors, so that one tick makes every change.
+        pico.wait(lambda: pico.runtime.mcu.gpio[MARKER_PIN].output_value, 0.1)
+        pico.sleep(4)
+        _, end_ms = change_force(pico, 0 if trial % 2 else GRIP_N)
+        ticks.append(next(tick for tick in pico.ticks[-3:] if tick.end_ms >= end_ms))
+    return ticks
+
+
+def allocation(pico: Pico, streamed: bool, ticks: int = 12) -> float:
+    """Bytes per tick, while the forces keep changing."""
+    pico.act("count_allocation", ticks)
+    for tick in range(ticks + 6):
+        newtons = GRIP_N * (tick // 3 % 3)
+        if streamed:
+            pico.send(messages.FORCES, [round(1000 * newtons)] * 5)
+        else:
+            pico.control.set_forces([newtons] * 5)
+        pico.wait_ticks(1)
+    allocated = pico.act("counted_allocation")
+    pico.call(messages.END)
+    if allocated < 0 or pico.call(messages.STATUS)[0] != Mode.FEEDBACK:
+        raise RuntimeError("Feedback ended while its allocation was counted.")
+    return allocated / ticks
+
+
+def under_traffic(pico: Pico, requests: int) -> dict[str, float]:
+    """A host asks without a pause while the forces change."""
+    first = len(pico.ticks)
+    for request in range(requests):
+        pico.control.set_forces([GRIP_N * (request // 2 % 3)] * 5)
+        pico.call(messages.LIVE if request % 2 else messages.STATUS)
+    ticks = pico.ticks[first:]
+    return {"traffic_tick_ms": max(map(length_ms, ticks)), "traffic_gap_ms": max(gaps_ms(ticks))}
+
+
+def worst_stop(pico: Pico, trials: int, button: bool) -> float:
+    """The stop comes during a tick that starts every servo and vibrator, or in the wait after it."""
+    servos, vibrators = channels(pico, "pressure"), channels(pico, "vibration")
+    arm(pico)
+    change_force(pico, GRIP_N)
+    change_force(pico, 0)
+    at_rest = present_counts(pico)
+    worst_ms = 0.0
+    for trial in range(trials):
+        arm(pico)
+        wait_for_phase(pico, PERIOD_MS - 0.2)
+        pico.control.set_forces([GRIP_N] * 5)
+        pico.sleep(0.2 + LOOKED_MS + trial * (PERIOD_MS - 0.2) / trials)
+        start_ms = pico.now_ms
+        if button:
+            pico.control.set_button("arm", True)
+        else:
+            pico.send(messages.STOP)
+        pico.control.set_forces([2 * GRIP_N] * 5)
+        pico.wait_ticks(3)
+        pico.control.set_button("arm", False)
+        counts = dict(at_rest)
+        released_ms = start_ms
+        for end_ms, written in pico.writes(start_ms - PERIOD_MS):
+            if any(counts[c] != at_rest[c] for c in servos) or any(
+                counts[c] != OFF for c in vibrators
+            ):
+                released_ms = end_ms
+            counts |= written
+        if any(counts[channel] != at_rest[channel] for channel in servos | vibrators):
+            raise RuntimeError("The stop left a channel driven.")
+        worst_ms = max(worst_ms, released_ms - start_ms)
+    return worst_ms

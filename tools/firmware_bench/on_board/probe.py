@@ -1,0 +1,89 @@
+"""Runs on the emulated Pico in place of main.py: the real firmware, with its tick on a pin.
+
+The benchmark calls the functions in `ACTIONS` by asking to READ records that do not exist.
+"""
+
+import gc
+import struct
+
+import micropython
+from machine import Pin
+
+micropython.kbd_intr(-1)
+
+from plain_driver import PlainDriver  # noqa: E402
+
+from phantommap_firmware import boot, main  # noqa: E402
+from phantommap_firmware.commands import Commands  # noqa: E402
+from phantommap_firmware.controller import Controller  # noqa: E402
+from phantommap_firmware.port import Port  # noqa: E402
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+FIRST_ACTION = 100
+WARM_UP_TICKS = 3  # for the reply to leave
+
+marker = Pin(21, Pin.OUT, value=0)
+tick: "Callable[[Controller, Port], None]" = Controller.tick
+read = Commands.read
+ticks_left = 0
+counted_ticks = 0
+allocated = 0
+
+
+def marked_tick(controller: Controller, port: Port) -> None:
+    global ticks_left, allocated
+    marker(1)
+    tick(controller, port)
+    marker(0)
+    if ticks_left:
+        ticks_left -= 1
+        if ticks_left == counted_ticks:
+            gc.collect()
+            allocated = gc.mem_alloc()
+        elif not ticks_left:
+            allocated = gc.mem_alloc() - allocated
+
+
+def arm(controller: Controller, _: int) -> int:
+    """Skips the wearer's hold, which would take most of the benchmark's time."""
+    controller._arm()
+    controller.panel.arm.excused = False
+    return controller.mode
+
+
+def count_allocation(_: Controller, ticks: int) -> int:
+    global ticks_left, counted_ticks
+    ticks_left, counted_ticks = ticks + WARM_UP_TICKS, ticks
+    return 0
+
+
+def counted_allocation(_: Controller, __: int) -> int:
+    return -1 if ticks_left else allocated
+
+
+def free_heap(_: Controller, __: int) -> int:
+    gc.collect()
+    return gc.mem_free()
+
+
+def use_plain_driver(controller: Controller, _: int) -> int:
+    global tick
+    tick = PlainDriver(boot.release()[0]["board"], controller).tick
+    return 0
+
+
+ACTIONS = (arm, count_allocation, counted_allocation, free_heap, use_plain_driver)
+
+
+def read_or_act(commands: Commands, record: int, offset: int) -> "tuple[int, bytes]":
+    if record < FIRST_ACTION:
+        return read(commands, record, offset)
+    return 0, struct.pack("<i", ACTIONS[record - FIRST_ACTION](commands._controller, offset))
+
+
+Controller.tick = marked_tick  # type: ignore[assignment]
+Commands.read = read_or_act  # type: ignore[assignment]
+main.run()
