@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FOLDER, force_option, next_step, refuse_overwrite
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    FOLDER,
+    force_option,
+    next_step,
+    quoted,
+    refuse_overwrite,
+)
 
 FORMATS = ("csv", "png", "svg", "mat")
 
@@ -48,4 +55,4 @@ def command(session_path: Path, out: Path | None, formats: tuple[str, ...], forc
         click.echo(out / name)
     if estimate.doubt:
         click.echo(f"No map was written. {estimate.doubt}", err=True)
-    next_step(f"for a page to print, phantommap report {session_path}")
+    next_step(f"for a page to print, phantommap report {quoted(session_path)}")
