@@ -141,9 +141,11 @@ class Rig:
         self.control.take_contacts()
 
     def grip(self, chance):
-        """Press every fingertip, and stop at some moment after the first touch."""
+        """Press every fingertip, then lift one, so that servos travel and a cue vibrates."""
         self.control.set_forces([chance.uniform(2, 10) for _ in range(5)])
         self.control.sleep(chance.uniform(0.15, 0.6))
+        self.control.set_force(chance.randint(1, 5), 0)
+        self.control.sleep(chance.uniform(0.01, 0.1))
         assert self.control.touching()
 
     def felt(self, contacts):

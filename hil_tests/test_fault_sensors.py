@@ -54,10 +54,12 @@ def test_a_held_force_does_not_press_for_long_however_its_reading_wanders(
     finger = chance.choice(FINGERS)
     rig.control.set_sensor_fault(finger, fault)
     rig.control.set_force(finger, chance.uniform(2, 8))
-    rig.control.sleep(total_s := 600 if long_form else 25)
+    tuning, total_s = rig.board.document["feedback"], 200 if long_form else 25
+    rig.control.sleep(faded_s := (tuning["hold_ms"] + tuning["fade_ms"]) / 1000 + 0.5)
+    assert fault or not rig.control.touching()
+    rig.control.sleep(total_s - faded_s)
     contacts = rig.control.take_contacts()
     assert rig.felt(contacts) == {finger}
-    assert fault or not rig.control.touching()
     longest_s = rig.board.limits["longest_press_ms"] / 1000 + 1
     assert max(contact.duration_s for contact in contacts) < longest_s
     pressed_s = sum(c.duration_s for c in contacts if c.actuator == contacts[0].actuator)

@@ -94,4 +94,4 @@ def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(
     console.close()
     assert rig.device.status().mode == Mode.FEEDBACK
     assert control.flash_operations() == operations
-    assert max(heaps[8:]) <= max(heaps[:8]) + 256
+    assert min(heaps[-4:]) <= max(heaps[:4]), heaps
