@@ -8,6 +8,7 @@ import pexpect
 import pytest
 
 from phantommap.link.device import Touch
+from phantommap.maps.board import Board, load_board
 from phantommap.maps.geometry import Site
 from phantommap_protocol.codes import Cause, Mode
 from phantommap_protocol.records import TRIM_FILE
@@ -222,6 +223,20 @@ def test_selftest_finds_a_dead_row_of_the_matrix(simulate, cli):
     assert faults.pop("row 2") == "row register 0 output Q2"
     assert list(faults) == [f"motor {actuator}" for actuator in range(16, 24)]
     assert len(simulated.control.take_contacts()) == 56
+
+
+def test_selftest_and_monitor_tell_of_an_unplugged_hand(simulate, cli):
+    document = load_board("servo-4x6").document
+    simulated = simulate(
+        Board(document | {"forces": document["forces"] | {"source": "ability-hand"}})
+    )
+    assert selftest(cli, simulated, "--only", "sensors")[0] == {}
+    simulated.control.set_hand_connected(False)
+    simulated.control.sleep(1)
+    faults, message = selftest(cli, simulated, "--only", "sensors", ok=False)
+    assert len(faults) == 5 and "UART" in message
+    sample = json.loads(cli("monitor", "--port", simulated.port, "--seconds", 0, "--json").stdout)
+    assert (len(sample["failed_sensors"]), sample["forces_n"]) == (5, [0] * 5)
 
 
 def test_a_fresh_simulated_rig_passes(cli):

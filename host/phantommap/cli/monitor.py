@@ -62,7 +62,7 @@ def command(port: str | None, seconds: int | None, rate_hz: int, as_json: bool) 
 
 
 def _samples(device: "Device", seconds: int | None, rate_hz: int) -> Iterator[Sample]:
-    from phantommap.link.replies import MODE_NAMES
+    from phantommap.link.replies import FAILED_READING, MODE_NAMES
     from phantommap.link.summary import describe_mode, failed_fingers, link_counters
 
     start_s = device.clock.now_s()
@@ -71,12 +71,16 @@ def _samples(device: "Device", seconds: int | None, rate_hz: int) -> Iterator[Sa
         status, live = device.status(), device.live()
         # Until arming has zeroed the sensors, only their raw readings mean anything.
         armed = MODE_NAMES[status.mode] == "feedback"
+        forces_mn = live.forces_mn if armed else live.readings_mn
+        unread = [
+            NAMES[f] for f, mn in zip(FINGERS, forces_mn, strict=True) if mn == FAILED_READING
+        ]
         yield {
             "time_s": round(time_s, 3),
             "mode": MODE_NAMES[status.mode],
             "state": describe_mode(status),
-            "forces_n": [mn / 1000 for mn in (live.forces_mn if armed else live.readings_mn)],
-            "failed_sensors": failed_fingers(status),
+            "forces_n": [0.0 if mn == FAILED_READING else mn / 1000 for mn in forces_mn],
+            "failed_sensors": sorted({*failed_fingers(status), *unread}),
             "levels": live.levels,
             "sites": live.sites,
             "battery_v": status.battery_mv / 1000,

@@ -10,7 +10,7 @@ MODE_NAMES = {
     Mode.SESSION: "session",
     Mode.BENCH: "bench",
 }
-SHORT_CIRCUIT = 0xFFFF  # as a reading
+FAILED_READING = 0xFFFF  # a shorted or noisy sensor, or a hand that does not answer
 
 
 class Hello(NamedTuple):

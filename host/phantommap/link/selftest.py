@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from phantommap.link.device import Device
 from phantommap.link.errors import Refused
-from phantommap.link.replies import SHORT_CIRCUIT, set_bits
+from phantommap.link.replies import FAILED_READING, set_bits
 from phantommap.link.wiring import (
     actuator_name,
     actuator_wiring,
@@ -148,7 +148,9 @@ def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
 
 def _idle_problem(readings_mn: tuple[int, ...], board: Board) -> str | None:
     feedback, is_fsr = board.document["feedback"], board.document["forces"]["source"] == "fsr"
-    if min(readings_mn) == SHORT_CIRCUIT:
+    if max(readings_mn) == FAILED_READING and not is_fsr:
+        return "does not answer. Check TX, RX and ground, and that the hand's UART is on."
+    if max(readings_mn) == FAILED_READING:
         return "is shorted or very noisy. Check the sensor and its resistor to ground."
     if max(readings_mn) - min(readings_mn) > (FSR_NOISE_MN if is_fsr else feedback["dead_band_mn"]):
         return "is noisy while untouched. Check its resistor to ground and its connectors."
