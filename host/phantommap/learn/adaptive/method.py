@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from phantommap.learn.adaptive.belief import Belief
 from phantommap.learn.adaptive.candidates import FixedSites, FreeSites
@@ -16,6 +17,10 @@ from phantommap.maps.fingers import NOTHING, UNKNOWN
 from phantommap.maps.geometry import Site
 
 PERSON_EVERY = 5  # answers; judging the person takes a pass of the network of its own
+
+# On matrices this small, more threads gain nothing, are ten times slower on a busy computer, and
+# change the last digits, which could change a question.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class AdaptiveMethod:
@@ -33,6 +38,7 @@ class AdaptiveMethod:
         self._judging, self._mapping = _Latest(prior), _Latest(prior)
         self._sites: tuple[Surface, FreeSites | FixedSites] | None = None
 
+    @_one_thread
     def propose(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
         grid, belief = surface.grid, self._belief(surface, observations)
         if self._sites is None or self._sites[0] is not surface:
@@ -60,6 +66,7 @@ class AdaptiveMethod:
         chosen = best_sites(candidates, belief.person.table(count), count, grid, pair)
         return Probe(tuple(map(candidates.site, chosen)), "screen" if pair else "map")
 
+    @_one_thread
     def estimate(self, surface: Surface, observations: Sequence[Observation]) -> Estimate:
         belief = self._belief(surface, observations)
         probabilities = belief.probabilities()
