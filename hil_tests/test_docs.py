@@ -27,6 +27,9 @@ def commands(page):
     ]
 
 
+PAGES_WITH_EXAMPLES = [page for page in PAGES if commands(page) or blocks(page, "python")]
+
+
 def run(command, folder, **options):
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     done = subprocess.run(
@@ -43,14 +46,10 @@ def run(command, folder, **options):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the examples are for a POSIX shell")
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
     for command in commands(page):
         run(command, tmp_path, shell=True)
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_the_python_examples_run(page, tmp_path):
     run([sys.executable, "-c", "\n".join(blocks(page, "python"))], tmp_path)
 
 

@@ -12,6 +12,7 @@ from phantommap.cli.common import (
     quoted,
     refuse_overwrite,
 )
+from phantommap.errors import PhantomMapError
 
 FORMATS = ("csv", "png", "svg", "mat")
 
@@ -47,6 +48,10 @@ def command(session_path: Path, out: Path | None, formats: tuple[str, ...], forc
         )
     out = out or session_path.with_name(f"{session_path.stem}-export")
     estimate = estimate_map(session)
+    if estimate.doubt and any([*out.glob("map*"), *out.glob("cells.csv")]):
+        raise PhantomMapError(
+            f"{out} holds a map that the answers no longer support. Use another --out."
+        )
     files = exported_files(session, estimate, formats or FORMATS)
     refuse_overwrite((out / name for name in files), force)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
