@@ -72,6 +72,7 @@ def cli(tmp_path):
             timeout=TIMEOUT_S,
         )
         assert "Traceback" not in result.stderr, result.stderr
+        assert "Unsafe:" not in result.stderr, result.stderr  # from the monitor of a sim:ARRAY
         assert ok in (None, result.returncode == 0), result.stdout + result.stderr
         return result
 

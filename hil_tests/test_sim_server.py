@@ -118,6 +118,22 @@ def test_mpremote_works_on_a_flashed_board_with_the_strap_on(simulate, runtime):
     assert "main.py" in mpremote(board.port, "ls")
 
 
+def test_a_program_started_at_the_repl_moves_pins_and_can_be_interrupted(simulate, runtime):
+    board = simulate("dense", runtime, bare=True)
+    steps = [
+        (b"\x01", b">"),
+        (b"import machine, time; machine.Pin(25, machine.Pin.OUT, value=1)\x04", b"\x04>"),
+        (b"while True: time.sleep(0.1)\x04", b"OK"),
+        (b"\x03", b"KeyboardInterrupt"),
+    ]
+    with serial.Serial(board.port, timeout=0) as link:
+        for keys, expected in steps:
+            link.write(keys)
+            board.control.sleep(0.5)
+            assert expected in link.read(4096)
+    assert board.control.led()
+
+
 def test_a_socket_never_reaches_the_repl(simulate, runtime):
     board = simulate("dense", runtime, socket=True)
     board.control.write_file("/main.py", b"pass")

@@ -49,13 +49,10 @@ def command(
         click.echo(simulated.port)
         action = f"flash --array {array}" if bare else "status"
         next_step(f"in another terminal, phantommap {action} --port {simulated.port}")
-        reported = 0
         try:
             while not simulated.failure:
                 time.sleep(0.5)
-                for violation in simulated.violations()[reported:]:
-                    click.echo(f"Unsafe: {violation}.", err=True)
-                    reported += 1
+                simulated.violations()  # a touch that never ends is reported too
         except KeyboardInterrupt:
             return
         raise simulated.failure

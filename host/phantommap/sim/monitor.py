@@ -3,6 +3,7 @@
 It knows the board file, the flash, the button and the cable, and nothing inside the firmware.
 """
 
+import logging
 import math
 from typing import Any
 
@@ -131,3 +132,4 @@ class Monitor:
         known = any(violation.endswith(breach) for violation in self.violations)
         if self._consent.worn and not known and len(self.violations) < REMEMBERED:
             self.violations.append(f"At {self._time.now_us / 1e6:.3f} s, {breach}")
+            logging.getLogger(__name__).warning("Unsafe: %s.", self.violations[-1])

@@ -91,6 +91,7 @@ class SimulatedBoard:
         self.close()
 
     def close(self) -> None:
+        self.violations()  # judges the touches that are still going on
         self._stack.close()
 
     @property

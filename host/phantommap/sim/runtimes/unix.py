@@ -8,7 +8,7 @@ import json
 import os
 import select
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,7 +18,7 @@ from phantommap.sim.bench import Bench
 from phantommap.sim.ports import raw_pty
 from phantommap.sim.runtimes.choice import cache_folder
 from phantommap.sim.runtimes.hosted import HostedRuntime
-from phantommap.sim.runtimes.pico import Pico
+from phantommap.sim.runtimes.pico import CTRL_C, Pico
 
 VERSION = "1.29"
 START = Path(__file__).with_name("guest") / "unix_start.py"
@@ -107,7 +107,7 @@ class _Child:
         while not self._in_repl:
             ready = select.select(self._outputs, [], [])[0]
             if self._terminal in ready:
-                self._pico.write_usb(self._read_terminal())
+                self._pass_on(self._read_terminal())
             elif not self._serve_request():
                 raise PhantomMapError(CRASHED)
 
@@ -128,18 +128,25 @@ class _Child:
             if self._terminal in ready:
                 recent = (recent + (output := self._read_terminal()))[-4:]
                 working, patience_s = working and not recent.endswith(PROMPTS), 0.0
-                pico.write_usb(output)
+                self._pass_on(output)
             elif ready:
                 if not self._serve_request():
                     return recent == b"OK\r\n"
+                working = True
             elif select.select([self._childs_terminal], [], [], 0)[0] and patience_s:
                 continue  # it has yet to read what was typed
             else:
                 working, patience_s = False, 0.0
+                pico.set_interrupt(-1)
                 if pico.poll_usb(1000) & 1:
                     keys = pico.read_usb(min(len(typed), 256))
                     os.write(self._terminal, keys)
                     working, patience_s = keys[-1] in COMMAND_KEYS, ECHO_S
+                    pico.set_interrupt(CTRL_C)  # for the program that these keys may start
+
+    def _pass_on(self, output: bytes) -> None:
+        with suppress(KeyboardInterrupt):  # a Ctrl-C from the port, during a stalled write
+            self._pico.write_usb(output)
 
     def _read_terminal(self) -> bytes:
         return os.read(self._terminal, 4096)

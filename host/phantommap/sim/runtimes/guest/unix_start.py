@@ -75,6 +75,20 @@ class Pipe:
         self._calls.append(["write_usb", data.hex()])
         return len(data)
 
+    def enter_repl(self) -> None:
+        """At the prompt nothing may be held back, for the next call may never come."""
+        self._call("enter_repl")
+        for name in (
+            "wait",
+            "drive",
+            "sense",
+            "feed_watchdog",
+            "write_spi",
+            "write_usb",
+            "uptime_us",
+        ):
+            setattr(self, name, self.__getattr__(name))
+
     def _call(self, *call: object) -> "Any":
         self._calls.append([part.hex() if isinstance(part, bytes) else part for part in call])
         self._requests.write(json.dumps(self._calls) + "\n")  # type: ignore[arg-type]
