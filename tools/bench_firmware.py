@@ -9,7 +9,8 @@ from firmware_bench import feedback, host_side
 from joblib import Parallel, delayed
 
 from phantommap.cli.common import EXISTING_FILE, print_table
-from phantommap.maps.board import load_board
+from phantommap.maps.board import Board, load_board, socket_board
+from phantommap_protocol.codes import MAX_SOCKET_ACTUATORS, MODALITIES
 
 SOCKETS = ("hybrid-3x5", "servo-4x6")
 HIGHER_IS_BETTER = ("speedup", "free_kb", "round_trip_speedup")
@@ -25,6 +26,11 @@ TARGETS = {
 }
 
 
+def largest_socket() -> Board:
+    centres_mm = [(5 + 14 * (n % 8), 5 + 14 * (n // 8)) for n in range(MAX_SOCKET_ACTUATORS)]
+    return socket_board("hybrid-32", centres_mm, (10, 10), (120, 60), MODALITIES)
+
+
 @click.command(help=__doc__)
 @click.option("--trials", default=200, type=click.IntRange(2), help="Changes of force per socket.")
 @click.option("--uf2", type=EXISTING_FILE, help="A MicroPython image, in place of the cached one.")
@@ -34,13 +40,15 @@ TARGETS = {
 )
 def main(trials: int, uf2: Path | None, jobs: int, as_json: bool) -> None:
     parts = (partial(feedback.measure, trials=trials), host_side.socket_figures)
-    runs = [(name, part) for part in parts for name in SOCKETS] + [
-        ("dense", host_side.scan_figures)
+    runs = [(load_board(name), part) for part in parts for name in SOCKETS]
+    runs += [
+        (load_board("dense"), host_side.scan_figures),
+        (largest_socket(), feedback.measure_heap),
     ]
-    results = Parallel(jobs)(delayed(part)(load_board(name), uf2) for name, part in runs)
-    boards: dict[str, dict[str, float]] = {name: {} for name, _ in runs}
-    for (name, _), figures in zip(runs, results, strict=True):
-        boards[name] |= {key: round(value, 3) for key, value in figures.items()}
+    results = Parallel(jobs)(delayed(part)(board, uf2) for board, part in runs)
+    boards: dict[str, dict[str, float]] = {board.name: {} for board, _ in runs}
+    for (board, _), figures in zip(runs, results, strict=True):
+        boards[board.name] |= {key: round(value, 3) for key, value in figures.items()}
     worst = {
         key: (min if key in HIGHER_IS_BETTER else max)(b[key] for b in boards.values() if key in b)
         for figures in boards.values()

@@ -107,8 +107,9 @@ class Controller:
         self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
         self.tick(port)
         self._watch_button()
+        if busy:
+            port.serve(0)  # a stop may have come during the bursts
         if self._chores_ms >= _CHORES_MS:
-            port.serve(0)  # a stop that came during the tick does not wait for them
             self._do_chores(self._chores_ms)
             self._chores_ms = 0
 
@@ -264,15 +265,18 @@ class Controller:
         """Set the deadline. Call this before anything is driven for a host."""
         if self.array.released:
             self.array.check(True)  # a stimulus that a browned-out chip swallowed would mislead
-        if self.array.fault:
-            self._report_fault()
-            raise Refused(Refusal.MODE, self.cause)
+        self.refuse_on_fault()
         if self.mode == Mode.BENCH:
             self._idle_ma, self.test_ma = self.supply.current_ma(), 0
         self._littered = True
         # The next tick also counts the time before now.
         self.lasted_ms = -max(0, min(ticks_diff(ticks_ms(), self._tick_ms), _CHORES_MS))
         self.left_ms = duration_ms - self.lasted_ms
+
+    def refuse_on_fault(self) -> None:
+        if self.array.fault:
+            self._report_fault()
+            raise Refused(Refusal.MODE, self.cause)
 
     def store(self, path: str, make: "Callable[[], bytes]") -> None:
         """Write a file, and take up what is in it. Refused as busy until all is released.

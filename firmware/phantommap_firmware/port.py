@@ -49,6 +49,7 @@ class Port:
                     # The host has given up on any earlier one. This frame's first zero ends it.
                     self._reply = reply
                     self._sent = 0
+                    self._send()
 
     @micropython.native
     def _send(self) -> bool:

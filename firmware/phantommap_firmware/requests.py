@@ -6,9 +6,10 @@ from time import ticks_us
 
 from phantommap_firmware.safety.refusal import Refused
 from phantommap_protocol import messages
-from phantommap_protocol.codes import Cause, Refusal
+from phantommap_protocol.codes import Refusal
 from phantommap_protocol.framing import NUMBER_MASK, Decoder, encode, is_later
 from phantommap_protocol.messages import BY_KIND, FORCES, HELLO, NO_TOKEN, REFUSED, REPLY, STOP
+from phantommap_protocol.viper import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Requests:
         self._stale = 0
         self._repeated = 0
 
+    @micropython.native
     def answer(self) -> bytes:
         """Act on the decoder's frame. Returns the frame to send back, which may be empty."""
         frame = self.decoder
@@ -51,7 +53,10 @@ class Requests:
             self._repeated = (self._repeated + 1) & NUMBER_MASK
             return self._reply if frame.sequence == self._sequence else b""
         self._sequence = frame.sequence
-        if frame.kind == FORCES.kind and frame.size == FORCES.request.size:
+        if frame.kind == STOP.kind:
+            self._commands.stop()  # without the wait for `_execute` to unpack nothing
+            self._reply = self._send(STOP, ())
+        elif frame.kind == FORCES.kind and frame.size == FORCES.request.size:
             self._controller.stream.take(frame.frame)
             self._reply = b""
         else:
@@ -61,7 +66,7 @@ class Requests:
     def _answer_stranger(self) -> bytes:
         frame = self.decoder
         if frame.kind == STOP.kind:
-            self._controller.halt(Cause.STOP)
+            self._commands.stop()
             return b""
         if frame.kind != HELLO.kind:
             return self._refuse(Refusal.STALE)

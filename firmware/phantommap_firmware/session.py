@@ -1,7 +1,7 @@
 """The requests of a session with a wearer, and the checks that every stimulus passes."""
 
-from phantommap_firmware.safety.cells import Cells
 from phantommap_firmware.safety.comfort import Comfort
+from phantommap_firmware.safety.masks import Masks
 from phantommap_firmware.safety.refusal import Refused
 from phantommap_protocol.codes import (
     ALL_ACTUATORS,
@@ -31,7 +31,7 @@ class SessionCommands:
         self._modalities = [MODALITIES.index(name) for name in board["array"]["modalities"]]
         self._wearer = ""
         self._placement = 0
-        self._masks = Cells()
+        self._masks = Masks()
         self._forget_comfort()
 
     def _forget_comfort(self) -> None:
@@ -43,7 +43,7 @@ class SessionCommands:
         self._controller.begin(Mode.SESSION)
         self._forget_comfort()
         if (wearer, placement) != (self._wearer, self._placement):
-            self._wearer, self._placement, self._masks = wearer, placement, Cells()
+            self._wearer, self._placement, self._masks = wearer, placement, Masks()
         profile = self._controller.profiles.of(wearer)
         if profile and profile.placement == placement:
             for actuator in profile.masked:
@@ -131,16 +131,13 @@ class SessionCommands:
         if not 0 < duration_ms <= self._limits["longest_stimulus_ms"]:
             raise Refused(Refusal.RANGE)
         sites = SITE.unpack_all(packed)
-        taken, counts = (Cells(), Cells()), [0, 0]
-        for site in sites:
+        for index, site in enumerate(sites):
             self._check_site(site)
             modality, row, col, height, width, _ = site
-            counts[modality] += 1
-            if counts[modality] > MAX_SITES or taken[modality].touches(row, col, height, width):
-                raise Refused(Refusal.RANGE)
-            taken[modality].add(row, col, height, width)
             if self._masks.touches(row, col, height, width):
                 raise Refused(Refusal.MASKED)
+            if index and not _fits_beside(site, sites[:index]):
+                raise Refused(Refusal.RANGE)
         return sites
 
     def _check_site(self, site: "list[int]") -> None:
@@ -171,3 +168,14 @@ class SessionCommands:
         self._step = None
         controller.start_output(duration_ms)
         controller.array.drive(sites)
+        controller.refuse_on_fault()
+
+
+def _fits_beside(site: "list[int]", earlier: "list[list[int]]") -> bool:
+    """Sites of one modality are few, and share no cell: it would be driven twice as long."""
+    modality, row, col, height, width, _ = site
+    others = [other for other in earlier if other[0] == modality]
+    for _, other_row, other_col, other_height, other_width, _ in others:
+        if -height < row - other_row < other_height and -width < col - other_col < other_width:
+            return False
+    return len(others) < MAX_SITES

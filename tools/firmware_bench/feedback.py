@@ -12,7 +12,8 @@ from phantommap_protocol.codes import Mode
 
 PERIOD_MS = 5
 GRIP_N = 5.0
-LOOKED_MS = 0.2  # into a tick, when it has just looked for a stop
+# Into a tick. The worst moment is early, just after it has looked for a stop.
+STOP_PHASES_MS = (0.04, 0.08, 0.12, 0.16, 0.2, 0.24, 0.28, 1, 2, 3, 4, 4.8)
 OFF = 0x1000
 Channel = tuple[int, int]  # a chip's address, and one of its outputs
 
@@ -22,24 +23,35 @@ def measure(board: Board, uf2: Path | None, trials: int) -> dict[str, float]:
     board = changed(board, supply={"budget_ma": 50_000}, feedback={"cue_ms": 1})
     with start(board, uf2, probed=True) as pico:
         arm(pico)
-        first = len(pico.ticks) - 1
-        figures = {"free_kb": pico.act("free_heap") / 1024}
-        pico.wait_ticks(2)
-        figures["collection_gap_ms"] = max(gaps_ms(pico.ticks[first:]))
+        figures = heap(pico)
         latencies_ms, ticks = changes(pico, trials)
         figures["latency_ms"] = max(latencies_ms)
         figures["overhead_ms"] = max(length_ms(tick) - pico.wire_ms(tick) for tick in ticks)
         figures["tick_ms"] = statistics.median(map(length_ms, ticks))
         figures["tick_bytes"] = max(allocation(pico, streamed) for streamed in (False, True))
         figures |= under_traffic(pico, max(6, trials // 5))
-        figures["stop_frame_ms"] = worst_stop(pico, max(2, trials // 25), button=False)
-        figures["stop_button_ms"] = worst_stop(pico, max(2, trials // 25), button=True)
+        figures["stop_frame_ms"] = worst_stop(pico, button=False)
+        figures["stop_button_ms"] = worst_stop(pico, button=True)
         figures["stop_ms"] = max(figures["stop_frame_ms"], figures["stop_button_ms"])
         arm(pico)
         pico.act("use_plain_driver")
         pico.wait_ticks(3)
         figures["plain_tick_ms"] = statistics.median(map(length_ms, plain_ticks(pico)))
         figures["speedup"] = figures["plain_tick_ms"] / figures["tick_ms"]
+    return figures
+
+
+def measure_heap(board: Board, uf2: Path | None) -> dict[str, float]:
+    with start(board, uf2, probed=True) as pico:
+        arm(pico)
+        return heap(pico)
+
+
+def heap(pico: Pico) -> dict[str, float]:
+    """The probe and the plain driver take a little of it too."""
+    figures = {"free_kb": pico.act("free_heap") / 1024}
+    figures["collection_ms"] = pico.act("collection_us") / 1000
+    pico.wait_ticks(2)
     return figures
 
 
@@ -58,8 +70,8 @@ def arm(pico: Pico) -> None:
     pico.wait_ticks(2)
 
 
-def channels(pico: Pico, modality: str | None = None) -> set[Channel]:
-    chips = [chip for chip in pico.board.document["chips"] if modality in (None, chip["modality"])]
+def channels(pico: Pico) -> set[Channel]:
+    chips = pico.board.document["chips"]
     return {(chip["address"], c) for chip in chips for c in range(len(chip["actuators"]))}
 
 
@@ -135,19 +147,18 @@ def under_traffic(pico: Pico, requests: int) -> dict[str, float]:
     return {"traffic_tick_ms": max(map(length_ms, ticks)), "traffic_gap_ms": max(gaps_ms(ticks))}
 
 
-def worst_stop(pico: Pico, trials: int, button: bool) -> float:
-    """The stop comes during a tick that starts every servo and vibrator, or in the wait after it."""
-    servos, vibrators = channels(pico, "pressure"), channels(pico, "vibration")
+def worst_stop(pico: Pico, button: bool) -> float:
+    """The stop comes during a tick that starts every actuator, or in the wait after it."""
     arm(pico)
     change_force(pico, GRIP_N)
     change_force(pico, 0)
     at_rest = present_counts(pico)
     worst_ms = 0.0
-    for trial in range(trials):
+    for phase_ms in STOP_PHASES_MS:
         arm(pico)
         wait_for_phase(pico, PERIOD_MS - 0.2)
         pico.control.set_forces([GRIP_N] * 5)
-        pico.sleep(0.2 + LOOKED_MS + trial * (PERIOD_MS - 0.2) / trials)
+        pico.sleep(0.2 + phase_ms)
         start_ms = pico.now_ms
         if button:
             pico.control.set_button("arm", True)
@@ -156,15 +167,12 @@ def worst_stop(pico: Pico, trials: int, button: bool) -> float:
         pico.control.set_forces([2 * GRIP_N] * 5)
         pico.wait_ticks(3)
         pico.control.set_button("arm", False)
-        counts = dict(at_rest)
-        released_ms = start_ms
-        for end_ms, written in pico.writes(start_ms - PERIOD_MS):
-            if any(counts[c] != at_rest[c] for c in servos) or any(
-                counts[c] != OFF for c in vibrators
-            ):
-                released_ms = end_ms
-            counts |= written
-        if any(counts[channel] != at_rest[channel] for channel in servos | vibrators):
-            raise RuntimeError("The stop left a channel driven.")
-        worst_ms = max(worst_ms, released_ms - start_ms)
+        driven: set[Channel] = set()
+        for end_ms, counts in pico.writes(start_ms - PERIOD_MS):
+            if driven:
+                worst_ms = max(worst_ms, end_ms - start_ms)
+            driven -= counts.keys()
+            driven |= {c for c, count in counts.items() if count not in (at_rest.get(c), OFF)}
+        if driven:
+            raise RuntimeError(f"The stop left channels {sorted(driven)} driven.")
     return worst_ms

@@ -23,7 +23,14 @@ from phantommap_protocol.records import PROFILE_FILE, TRIM_FILE
 ON_BOARD = Path(__file__).with_name("on_board")
 MARKER_PIN = 21
 FIRST_ACTION = 100
-ACTIONS = ("arm", "count_allocation", "counted_allocation", "free_heap", "use_plain_driver")
+ACTIONS = (
+    "arm",
+    "count_allocation",
+    "counted_allocation",
+    "free_heap",
+    "collection_us",
+    "use_plain_driver",
+)
 PATIENCE_MS = 5000
 
 

@@ -37,7 +37,7 @@ class Socket:
         self._limits = board["limits"]
         self._bus = bus
         sizes = [pca9685.burst_size(len(chip["actuators"])) for chip in board["chips"]]
-        registers = bytearray(sum(sizes))
+        registers = self._registers = bytearray(sum(sizes))
         self._channels = Channels(board, self.count, registers)
         self.levels = self._channels.levels
         self._chips: list[pca9685.Pca9685] = []
@@ -99,7 +99,16 @@ class Socket:
         self._channels.clear()
         for modality, row, col, _, _, level in sites:
             self.levels[modality * self.count + row * self.cols + col] = level
-        self.update(0)
+        before, start = memoryview(bytes(self._registers)), 0
+        changed = self._channels.update(0) & ~self.failed_chips
+        self.released = self._channels.released
+        for index, chip in enumerate(self._chips):
+            if changed >> index & 1:
+                try:
+                    chip.write_changes(before[start : start + chip.size])
+                except OSError:
+                    self._fail(index, Cause.CHIP_SILENT)
+            start += chip.size
 
     def jog(self, servo: int, pulse_us: int) -> None:
         self._channels.clear()

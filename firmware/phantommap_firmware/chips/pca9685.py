@@ -2,7 +2,7 @@
 
 from time import sleep_us
 
-from phantommap_protocol.viper import const
+from phantommap_protocol.viper import const, micropython, ptr8
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +38,16 @@ def off_register(channel: int) -> int:
     return 3 + 4 * channel
 
 
+@micropython.viper
+def _changed_channels(before: ptr8, after: ptr8, size: int) -> int:
+    """A bit for each channel that differs between two bursts."""
+    channels = 0
+    for at in range(1, size):
+        if before[at] != after[at]:
+            channels |= 1 << (at - 1 >> 2)
+    return channels
+
+
 class Pca9685:
     """Its methods raise OSError if the chip does not answer."""
 
@@ -46,6 +56,7 @@ class Pca9685:
     ) -> None:
         """`burst` is a register address and then the channels' registers, for the owner to fill."""
         self.address = address
+        self.size = len(burst)
         self._bus = bus
         self._enable = enable
         self._prescale = prescale
@@ -55,7 +66,7 @@ class Pca9685:
     def start(self) -> None:
         """Configure it from any state, with every channel off."""
         self._burst[0] = _LED0_ON_L
-        for at in range(1, len(self._burst)):
+        for at in range(1, self.size):
             self._burst[at] = 0 if at % 4 else 0x10
         self.stop_all()
         # The prescaler can only be written during sleep.
@@ -71,6 +82,16 @@ class Pca9685:
 
     def write(self) -> None:
         self._bus.i2c.writeto(self.address, self._burst)
+
+    def write_changes(self, before: memoryview) -> None:
+        """Quicker than `write` if few channels changed since the burst was `before`. Allocates."""
+        channels, at = _changed_channels(before, self._burst, self.size), 1
+        while channels:
+            if channels & 1:
+                register = bytes((_LED0_ON_L + at - 1,))
+                self._bus.i2c.writeto(self.address, register + self._burst[at : at + 4])
+            channels >>= 1
+            at += 4
 
     def stop_all(self) -> None:
         self._bus.i2c.writeto(self.address, _ALL_LED_FULL_OFF)

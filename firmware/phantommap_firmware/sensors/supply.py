@@ -1,5 +1,7 @@
 """The battery's voltage and the actuators' current."""
 
+from phantommap_protocol.viper import micropython
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -30,6 +32,7 @@ class Supply:
     def can_start(self) -> bool:
         return self.battery_mv() >= self._arm_mv
 
+    @micropython.native
     def is_sagging(self) -> bool:
         """Low twice running. Once may be a servo's starting current."""
         was_low = self._was_low

@@ -16,7 +16,8 @@ from phantommap.maps.geometry import Patch
 BUILT_IN = Path(__file__).with_name("boards")
 MAX_FILE_BYTES = 100_000
 _CHANNELS = 16  # of a PCA9685
-_HASHED = ("array", "pins", "i2c", "chips", "matrix", "forces")
+# What trim, comfort and a profile depend on. A new button or force sensor should not void them.
+_HASHED = ("array", "chips", "matrix")
 
 
 class BoardError(PhantomMapError):
@@ -43,7 +44,7 @@ class Board:
 
     @cached_property
     def hash(self) -> str:
-        """Sixteen hex digits that stand for the geometry and the wiring, not the limits."""
+        """Sixteen hex digits that stand for the geometry and the wiring of the actuators."""
         parts = json.dumps([self.document.get(section) for section in _HASHED], sort_keys=True)
         return hashlib.sha256(parts.encode()).hexdigest()[:16]
 

@@ -5,6 +5,7 @@ The benchmark calls the functions in `ACTIONS` by asking to READ records that do
 
 import gc
 import struct
+from time import ticks_diff, ticks_us
 
 import micropython
 from machine import Pin
@@ -69,13 +70,19 @@ def free_heap(_: Controller, __: int) -> int:
     return gc.mem_free()
 
 
+def collection_us(_: Controller, __: int) -> int:
+    start_us = ticks_us()
+    gc.collect()
+    return ticks_diff(ticks_us(), start_us)
+
+
 def use_plain_driver(controller: Controller, _: int) -> int:
     global tick
     tick = PlainDriver(boot.release()[0]["board"], controller).tick
     return 0
 
 
-ACTIONS = (arm, count_allocation, counted_allocation, free_heap, use_plain_driver)
+ACTIONS = (arm, count_allocation, counted_allocation, free_heap, collection_us, use_plain_driver)
 
 
 def read_or_act(commands: Commands, record: int, offset: int) -> "tuple[int, bytes]":

@@ -1,7 +1,7 @@
-"""Sets of an array's cells, for pain masks and for finding overlaps."""
+"""The cells of an array that lie on painful skin."""
 
 
-class Cells:
+class Masks:
     def __init__(self) -> None:
         self._rows: dict[int, int] = {}  # a bit per column
 
@@ -11,7 +11,7 @@ class Cells:
             self._rows[line] = self._rows.get(line, 0) | bits
 
     def touches(self, row: int, col: int, height: int, width: int) -> bool:
-        bits = (1 << width) - 1 << col
-        return bool(self._rows) and any(
-            self._rows.get(line, 0) & bits for line in range(row, row + height)
-        )
+        bits, touched = (1 << width) - 1 << col, 0
+        for line in range(row, row + height):
+            touched |= self._rows.get(line, 0) & bits
+        return touched != 0
