@@ -38,7 +38,7 @@ Figures = dict[str, float]
 ANSWERS = 100
 SHIFTS_MM = [(5 * math.cos(k * math.pi / 4), 5 * math.sin(k * math.pi / 4)) for k in range(8)]
 MOVE_MM = 10.0
-RECHECKS = 20  # per socket, both shifted and not
+RECHECKS = 10  # per socket, both shifted and not
 SLIP_CHANCE = 0.1  # of the wearer who errs
 SOCKET = load_board("servo-4x6")
 

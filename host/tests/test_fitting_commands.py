@@ -62,7 +62,7 @@ def test_layout_writes_a_board_that_matches_the_session(run, session, tmp_path):
     assert fitting.unserved == ()
     assert "The map has no little finger" in text
     assert "SUBSTITUTE" in text
-    assert "subst" in (tmp_path / "s-socket.svg").read_text(encoding="utf-8").lower()
+    assert "SUBSTITUTE" in (tmp_path / "s-socket.svg").read_text(encoding="utf-8")
 
     before = path.read_bytes()
     assert "already exists" in run("layout", path, ok=False)

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FILE, Numbers, force_option, json_option, next_step
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    FILE,
+    Numbers,
+    force_option,
+    json_option,
+    next_step,
+    quoted,
+)
 from phantommap.cli.fitting_common import (
     TEMPLATE_SUFFIXES,
     needs_options,
@@ -92,4 +100,4 @@ def command(
             write_template(fitting, paths, session, paper=paper)
         journal.append(Fitted(fitting, "assign"))
     show_new_fitting(fitting, needs, paths, session.simulated, as_json)
-    next_step(f"with the socket attached, phantommap comfort {session_path}, then upload")
+    next_step(f"with the socket attached, phantommap comfort {quoted(session_path)}, then upload")

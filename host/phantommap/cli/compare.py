@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    quoted,
+)
 from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import NAMES
 
@@ -60,9 +67,11 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
             _print(comparison)
     latest = sessions[-1].path
     if results[-1][2].changed:
-        next_step(f"the map has changed, so fit the socket again: phantommap assign {latest}")
+        next_step(
+            f"the map has changed, so fit the socket again: phantommap assign {quoted(latest)}"
+        )
     else:
-        next_step(f"phantommap report {latest}")
+        next_step(f"phantommap report {quoted(latest)}")
 
 
 def _check_comparable(before: "Session", after: "Session") -> None:

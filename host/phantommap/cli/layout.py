@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, FILE, Numbers, force_option, json_option, next_step
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    FILE,
+    Numbers,
+    force_option,
+    json_option,
+    next_step,
+    quoted,
+)
 from phantommap.cli.fitting_common import (
     TEMPLATE_SUFFIXES,
     needs_options,
@@ -107,7 +115,7 @@ def command(
             raise PhantomMapError(
                 f"The map is only a rough guess, with {error:.0f}% of its skin expected to be "
                 "wrong, and holes cannot be moved. Ask more questions with `phantommap calibrate "
-                f"{session_path} --answers N`, or use `assign` with a fixed socket."
+                f"{quoted(session_path)} --answers N`, or use `assign` with a fixed socket."
             )
         needs = needs_of(session, estimate.grid, asked, forget)
         fitting = layout(estimate, needs, parts)
@@ -115,4 +123,6 @@ def command(
         write_private(board_path, board_text(fitting.board))
         journal.append(Fitted(fitting, "layout"))
     show_new_fitting(fitting, needs, paths, session.simulated, as_json)
-    next_step(f"print the PDF at 100%, build the socket, and phantommap flash --array {board_path}")
+    next_step(
+        f"print at 100%, build the socket, then phantommap flash --array {quoted(board_path)}"
+    )

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    quoted,
+)
 from phantommap.cli.method_options import modalities_on, modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
@@ -80,7 +87,7 @@ def command(
     elif corrected:
         click.echo("Uploaded the corrected profile." if applied else "The profile is unchanged.")
     if finding.alarm and not applied:
-        step = f"put the socket on again, then phantommap recheck {path}"
+        step = f"put the socket on again, then phantommap recheck {quoted(path)}"
         step += "; --apply corrects the profile instead" if corrected else ""
     next_step(step)
 

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phantommap.cli.common import EXISTING_FILE, json_option, next_step, print_json, print_table
+from phantommap.cli.common import (
+    EXISTING_FILE,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    quoted,
+)
 from phantommap.cli.method_options import modalities_on, modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
@@ -78,9 +85,9 @@ def command(
         if lost:
             click.echo(f"Left without an actuator: {', '.join(NAMES[f] for f in lost)}.")
     if result.doubt:
-        step = f"let the wearer rest, then phantommap verify {path} again"
+        step = f"let the wearer rest, then phantommap verify {quoted(path)} again"
     elif failures and not applied:
-        step = f"phantommap recheck {path}, in case the socket sits crooked; or verify with --apply"
+        step = f"phantommap recheck {quoted(path)} if it may sit crooked, or verify with --apply"
     next_step(step)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from phantommap.cli.common import quoted
 from phantommap.fitting.result import Fitting
 
 if TYPE_CHECKING:
@@ -36,6 +37,12 @@ def step_to_daily_use(sit: "Sitting", changed: bool) -> str:
     session, stored = sit.journal.session, sit.device.profile()
     fingers = list(fitting_on(session, sit.device).fingers)
     if not stored or stored.fingers != fingers or other_wearer(session, sit.device):
-        return f"the socket does not hold this fitting yet: phantommap upload {session.path}"
-    undo = f"; phantommap upload {session.path} --rollback undoes the change" if changed else ""
+        return (
+            f"the socket does not hold this fitting yet: phantommap upload {quoted(session.path)}"
+        )
+    undo = (
+        f"; phantommap upload {quoted(session.path)} --rollback undoes the change"
+        if changed
+        else ""
+    )
     return f"hold the socket's button to start feedback{undo}"
