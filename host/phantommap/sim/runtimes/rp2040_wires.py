@@ -14,6 +14,7 @@ from phantommap.sim.chips.hand import BYTE_US
 CYCLE_NS = 8
 FIRST_ADC_PIN = 26
 PWM_SLICE_BYTES = 20
+PLL_USB, PLL_USB_HZ = 2, 48_000_000  # as a source of the peripheral clock
 SPI, UART, I2C, PWM = 1, 2, 3, 4  # a pad's functions
 
 
@@ -36,6 +37,7 @@ class Wires:
         for pin in mcu.gpio:
             pin.add_listener(partial(self._pin_changed, pin.index))
         bench.on_input = self.pass_inputs
+        self._connect_clock()
         self._connect_adc()
         self._connect_pwm()
         self._buses = [_I2c(self, controller, unit) for unit, controller in enumerate(mcu.i2c)]
@@ -88,6 +90,18 @@ class Wires:
                         self.bench.drive(pin.index, min(1, high / (channel.top + 1)))
 
         pwm.write_uint32 = configure
+
+    def _connect_clock(self) -> None:
+        """MicroPython clocks SPI and UART from the USB's PLL, which the emulator overlooks."""
+        clocks = self.mcu.clocks
+        write = clocks.write_uint32
+
+        def configure(offset: int, value: int) -> None:
+            write(offset, value)
+            from_usb = clocks.peri_ctrl >> 5 & 7 == PLL_USB
+            self.mcu.clk_peri = PLL_USB_HZ if from_usb else self.mcu.clk_sys
+
+        clocks.write_uint32 = configure
 
     def _connect_adc(self) -> None:
         adc = self.mcu.adc
