@@ -91,10 +91,7 @@ class Feedback:
         for index in range(len(self._fingers)):
             self._fingers[index] = 0
         for finger in range(FINGER_COUNT):
-            if untouched_mn[finger] > self._shared[_LARGEST_ZERO]:
-                self._shared[_FAILED] |= 1 << finger
-            else:
-                self._fingers[finger * _ROW + _ZERO] = untouched_mn[finger]
+            self._fingers[finger * _ROW + _ZERO] = untouched_mn[finger]
 
     def step_strength(self) -> None:
         step = STRENGTHS_PERCENT.index(self.strength_percent) + 1

@@ -133,7 +133,7 @@ class SessionCommands:
         sites = SITE.unpack_all(packed)
         for index, site in enumerate(sites):
             self._check_site(site)
-            modality, row, col, height, width, _ = site
+            _, row, col, height, width, _ = site
             if self._masks.touches(row, col, height, width):
                 raise Refused(Refusal.MASKED)
             if index and not _fits_beside(site, sites[:index]):

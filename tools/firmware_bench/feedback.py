@@ -168,6 +168,8 @@ def worst_stop(pico: Pico, button: bool) -> float:
         pico.wait_ticks(3)
         pico.control.set_button("arm", False)
         driven: set[Channel] = set()
+        if phase_ms >= 1 and not any(pico.writes(start_ms)):
+            raise RuntimeError("There was nothing to stop.")
         for end_ms, counts in pico.writes(start_ms - PERIOD_MS):
             if driven:
                 worst_ms = max(worst_ms, end_ms - start_ms)

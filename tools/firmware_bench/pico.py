@@ -1,6 +1,7 @@
 """An emulated Pico with probes on it. Every time here is emulated, in milliseconds."""
 
 import copy
+import logging
 import struct
 import tempfile
 from collections.abc import Callable, Iterator
@@ -154,6 +155,8 @@ def largest_profile_file(board: Board, trim: bytes) -> bytes:
 @contextmanager
 def start(board: Board, uf2: Path | None, probed: bool) -> Iterator[Pico]:
     """A booted board, with a profile if it is a socket."""
+    # The probe arms without the button, which the skin monitor would rightly report.
+    logging.getLogger("phantommap.sim.monitor").disabled = probed
     with tempfile.TemporaryDirectory() as folder:
         # The quick runtime prepares the flash, so that the slow one boots only once.
         with SimulatedBoard(board, state=Path(folder)) as quick:

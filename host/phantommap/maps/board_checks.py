@@ -19,7 +19,7 @@ _PLAIN_WORDS = (
     (r"Object contains unknown field", "unknown key"),
     (r"Object missing required field", "missing key"),
     (r"Invalid enum value", "no such choice as"),
-    (r"`str` matching regex .*", "up to 40 letters, digits, spaces, dots or dashes"),
+    (r"`str` matching regex .*", "up to 40 letters from A to Z, digits, spaces, dots or dashes"),
     (r" \| null", ""),
     (r"`int`", "a whole number"),
     (r"`float`", "a number"),

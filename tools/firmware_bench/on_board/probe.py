@@ -14,7 +14,7 @@ micropython.kbd_intr(-1)
 
 from plain_driver import PlainDriver  # noqa: E402
 
-from phantommap_firmware import boot, main  # noqa: E402
+from phantommap_firmware import boot, main, wiring  # noqa: E402
 from phantommap_firmware.commands import Commands  # noqa: E402
 from phantommap_firmware.controller import Controller  # noqa: E402
 from phantommap_firmware.port import Port  # noqa: E402
@@ -50,6 +50,8 @@ def marked_tick(controller: Controller, port: Port) -> None:
 
 def arm(controller: Controller, _: int) -> int:
     """Skips the wearer's hold, which would take most of the benchmark's time."""
+    # Grips that are cut off after one sample, again and again, would add up to a noisy sensor.
+    controller.sensors = wiring.sensors(boot.release()[0]["board"])
     controller._arm()
     controller.panel.arm.excused = False
     return controller.mode
