@@ -54,6 +54,7 @@ def test_a_line_torn_anywhere_costs_no_earlier_answer(path):
     for end in range(last_start, len(whole), 7):
         path.write_bytes(whole[:end])
         with open_journal(path) as journal:
+            assert path.read_bytes() in (whole[:last_start], whole)
             journal.append(trial(5))
         assert fingers(path) in ([1, 5], [1, 2, 5])
 
