@@ -22,6 +22,9 @@ LEAST_SIDE = 1.0  # of a lattice cell, in map cells
 CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
 FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
 EARLIER_DOUBT = 0.02
+# The network is too modest about exact answers, and more so with each further site in a question.
+# Its chances are raised to a power this far above 1, which was fitted on made-up maps.
+SHARPENING, PER_SITE = 0.04, 0.1
 
 
 class Belief:
@@ -48,6 +51,8 @@ class Belief:
         for likelihood, (sites, fingers) in zip(self._likelihoods, usable, strict=True):
             if len(sites) == 1 < len(fingers):
                 likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
+        further_sites = max(float(site_counts.sum()) / max(len(usable), 1) - 1, 0)
+        self._sharpening = 1 + assumed.exact_chance * (SHARPENING + PER_SITE * further_sites)
         self.output = self._look(1, 1)
         self.person = infer_person(site_counts, answers, self.output.cavities)
 
@@ -62,7 +67,8 @@ class Belief:
             output = self.output if usual else self._look(row_step, col_step)
             logits = down @ output.logits[-1][:, 0, ::row_step, ::col_step] @ across.T
             total = total + np.exp(trained_network().log_chances(logits))
-        return np.divide(total, 4)
+        sharpened = np.power(total, self._sharpening)
+        return sharpened / sharpened.sum(axis=0)
 
     def _look(self, row_step: int, col_step: int) -> Output:
         lattice = replace(self.lattice, steps=(row_step, col_step))

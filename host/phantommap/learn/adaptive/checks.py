@@ -12,9 +12,10 @@ BLANK_SHARE = 0.03
 FIRST_BLANK = (3, 15)  # the range of questions in which it falls
 FEWEST_FOR_BLANK = 4  # answers
 ANSWERS_PER_REPEAT = 50
+FEWEST_FOR_REPEAT = 40  # answers of each 50
 REPEAT_GAP = 4  # questions, so that the person does not simply remember
 MOST_CHECKS_SHARE = 0.1  # of the questions so far, for blanks and for repeats each
-SUSPICIOUS_LOG_ODDS = 1.0
+SUSPICIOUS_LOG_ODDS = 2.0
 
 TRUSTED, GIVEN_UP = 0.85, 0.03  # chances that the person can tell several sites apart
 FIRST_SCREENS, ANSWERS_PER_SCREEN = 3, 10
@@ -48,7 +49,7 @@ class Checks:
         asked = len(observations)
         done = sum(each.probe.kind == "repeat" for each in observations)
         start = ANSWERS_PER_REPEAT * done
-        planned = done < round(self._max_answers / ANSWERS_PER_REPEAT)
+        planned = start + FEWEST_FOR_REPEAT <= self._max_answers
         due = planned and asked >= self._moment(2, done, start + 12, start + ANSWERS_PER_REPEAT)
         if not (due or (_suspicious(reliability) and self._spare(3, asked, done))):
             return None

@@ -23,6 +23,8 @@ LEVELS = {0.001: 0.4, 0.02: 0.15, 0.05: 0.3, 0.1: 0.11, 0.18: 0.04}
 MIXES = {(1, 1, 0.4): 0.55, (1.7, 0.3, 0.2): 0.15, (0.3, 1.7, 0.2): 0.15, (1, 1, 2): 0.15}
 KINDS = [Slips(*(level * share for share in mix)) for level in LEVELS for mix in MIXES]
 KIND_PRIOR = np.outer(list(LEVELS.values()), list(MIXES.values())).ravel()
+# Detail finer than the network can draw looks like slips. This offsets it, in log odds a site.
+BENEFIT_OF_DOUBT = 0.025
 
 # With several sites a person is clear, sometimes feels only one, always does, or is muddled.
 MERGING = (0.0, 0.3, 1.0)
@@ -42,6 +44,11 @@ class Person:
     @property
     def slips(self) -> Slips:
         return Slips(*(self.chances.sum(axis=1) @ np.array(KINDS)).tolist())
+
+    @property
+    def exact_chance(self) -> float:
+        """That the person hardly ever slips."""
+        return float(self.chances[: len(MIXES)].sum())
 
     @property
     def able_chance(self) -> float:
@@ -81,6 +88,7 @@ def infer_person(
         now = now * fits[index] @ _CHANGES
         now /= now.sum(axis=1, keepdims=True)
     log_kinds = np.log(KIND_PRIOR) + np.log((states * fits).sum(axis=2)).sum(axis=0)
+    log_kinds[: len(MIXES)] += BENEFIT_OF_DOUBT * site_counts.sum()
     kinds = np.exp(log_kinds - log_kinds.max())
     kinds /= kinds.sum()
     later = np.ones_like(now)
