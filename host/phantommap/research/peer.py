@@ -51,7 +51,7 @@ STRATEGIES: dict[str, tuple[str, dict[str, Any], Callable[[float], Any] | None]]
     "core set": ("CoreSet", {}, None),
 }
 # The winner of tools/bench_peer.py on the tuning maps.
-BEST_STRATEGY, BEST_GRID_SHARE = "margin, SVM", 0.5
+BEST_STRATEGY, BEST_GRID_SHARE = "probabilistic, Parzen", 0.6
 
 
 def peer_sites(

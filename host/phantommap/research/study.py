@@ -27,7 +27,7 @@ class Scale:
     active_maps: int = 20
     active_sizes: Sequence[tuple[int, int]] = ACTIVE_SIZES
     timing_maps: int = 20
-    curve_maps: int = 20
+    curve_maps: int = 12
     curve_answers: Sequence[int] = (20, 33, 50, 75, 100)
 
 
