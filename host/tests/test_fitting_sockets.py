@@ -231,7 +231,8 @@ def test_a_layout_keeps_to_its_parts(parts):
 
 def test_a_layout_packs_patches_and_is_repeatable():
     fitting = layout(sure(HAND))
-    assert len(fitting.active) == 20  # each 30 mm square has room for four
+    # An actuator in the middle of a 30 mm square would leave room for no other.
+    assert min(map(fitting.fingers.count, FINGERS)) >= 3
     assert layout(sure(HAND)) == fitting
 
 

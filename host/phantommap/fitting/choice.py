@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from phantommap.fitting.skin import Bools, Floats, Skin
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
 
-STRENGTH_REWARD = 0.02
+STRENGTH_REWARD = 0.025
 STRENGTH_DECAY = 0.9  # per actuator that the finger already has, so that fingers share alike
-MISS_COST = 0.3
-WRONG_COST = 1.0
+MISS_COST = 0.5
+WRONG_COST = 2.0
 # However badly a finger needs an actuator, it gets none that would probably mislead.
 LEAST_RIGHT = 0.35
 MOST_WRONG = 0.25

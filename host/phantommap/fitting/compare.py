@@ -17,7 +17,7 @@ MOST_DRAWN_CELLS = 3000
 # Root mean square errors to a margin. Each finger takes three tests, and together they should
 # raise no more than one false alarm in twenty.
 AREA_MARGIN = 2.6
-CENTRE_MARGIN = 2.2
+CENTRE_MARGIN = 2.5
 SHAPE_MARGIN = 0.3  # of the area that the two maps expect to have wrong
 SURE_CHANCE = 0.9
 LEAST_CHANGE_MM2 = 100.0  # one contact's worth

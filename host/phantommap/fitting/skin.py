@@ -19,7 +19,6 @@ LEAST_CHANCE = 1e-4
 # A map without probabilities comes from about 100 answers, whose borders err by this much.
 BORDER_ERROR_MM = 4.0
 SHIFT_DIRECTIONS = 16
-SHARPNESS = 1.0
 
 
 def probabilities(estimate: Estimate) -> Floats:
@@ -114,7 +113,7 @@ class Skin:
         # mean of the logarithms says that, and still picks the majority where all cells are sure.
         logs = np.log(np.moveaxis(self.probabilities, 0, -1) + LEAST_CHANCE)
         outside = np.log(_only(NOTHING) + LEAST_CHANCE)
-        chances = np.exp(SHARPNESS * Windows(logs, self.grid, self.contact_mm, outside).means)
+        chances = np.exp(Windows(logs, self.grid, self.contact_mm, outside).means)
         return chances / chances.sum(axis=-1, keepdims=True)
 
     def felt(self, centres_mm: Floats) -> Floats:
