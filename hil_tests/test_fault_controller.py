@@ -25,13 +25,14 @@ def test_a_grip_is_released_within_a_second(rig, socket_array, fault, cause, cha
 
 
 def test_a_second_reset_during_the_release_still_ends_released(rig, socket_array, chance, rounds):
-    rig = rig(socket_array)
+    # As quick a boot as lets the servos finish their travel first. A Pico's takes longer.
+    rig = rig(socket_array, parts=Parts(boot_ms=150))
     rig.fit(1000)
     for _ in rounds:
         rig.arm()
         rig.grip(chance)
         rig.control.reset()
-        rig.control.sleep(chance.uniform(0.05, 0.3))
+        rig.control.sleep(chance.uniform(0.15, 0.4))
         rig.control.reset()
         rig.assert_stays_released()
 

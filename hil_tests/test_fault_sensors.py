@@ -40,7 +40,7 @@ def test_a_bad_sensor_affects_only_its_own_finger(rig, fault, when, chance, long
         if fault == "stuck":
             assert status.failed_sensors == 1 << bad - 1
         rig.control.set_sensor_fault(bad, None)
-        rig.control.press_button("arm")
+        rig.control.power_cycle()  # as a repair would
         rig.device.wait_released()
 
 
