@@ -155,8 +155,8 @@ def largest_profile_file(board: Board, trim: bytes) -> bytes:
 @contextmanager
 def start(board: Board, uf2: Path | None, probed: bool) -> Iterator[Pico]:
     """A booted board, with a profile if it is a socket."""
-    # The probe arms without the button, which the skin monitor would rightly report.
-    logging.getLogger("phantommap.sim.monitor").disabled = probed
+    # The skin monitor would rightly report the probe's arming, and the presses from the REPL.
+    logging.getLogger("phantommap.sim.monitor").disabled = True
     with tempfile.TemporaryDirectory() as folder:
         # The quick runtime prepares the flash, so that the slow one boots only once.
         with SimulatedBoard(board, state=Path(folder)) as quick:
