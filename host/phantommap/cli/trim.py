@@ -75,7 +75,7 @@ def command(
             confirm_off_limb(device)
             with connection.real_time():
                 _walk(device, chosen, before)
-        trims, status = device.trims(), device.status()
+        trims, advice = device.trims(), advise(device, device.status())
 
     if as_json:
         pairs = [trim and {"rest_us": trim[0], "maximum_us": trim[1]} for trim in trims]
@@ -87,7 +87,7 @@ def command(
     if any(old and old != new for old, new in zip(before, trims, strict=True)):
         next_step("run `phantommap comfort SESSION` and `upload` again: a new trim voids comfort.")
     elif None in trims or show:
-        next_step(advise(device, status))
+        next_step(advice)
     elif trims == before:
         next_step("nothing has changed. Use --servo N or --all to trim again.")
     else:
