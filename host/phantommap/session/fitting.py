@@ -52,9 +52,10 @@ def assign_socket(
     One that the map was found on has a place: its answers hold for there alone.
     """
     session.check_fits_round(board)
-    places = [(e.fitting.board, e.fitting.placement) for e in session.fittings if e.by == "layout"]
-    places += [(coverage.board, coverage.placement) for coverage in session.coverages]
-    placement = placement or {other.hash: at for other, at in places if other}.get(board.hash)
+    drilled = (event.fitting for event in session.fittings if event.by == "layout")
+    places = {fitting.board.hash: fitting.placement for fitting in drilled}
+    places |= {each.board.hash: each.placement for each in session.coverages if each.board}
+    placement = placement or places.get(board.hash)
     if placement is None:
         return assign(estimate, board, needs, move_mm=MOVE_MM if move_mm is None else move_mm)
     if not estimate.grid.wraps:  # the map's own x may be a turn away from the one that was typed
