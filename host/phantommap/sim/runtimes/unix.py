@@ -29,7 +29,7 @@ RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
 ECHO_S = 0.01
 WORK_S = 10.0
 COMMAND_KEYS = b"\x01\x02\x04"
-PROMPTS = (b">", b">>> ", b"\x01")
+PROMPTS = (b"\n>", b"\x04>", b">>> ", b"\x00\x01")  # the last invites a raw paste
 
 
 def micropython_path() -> Path:
