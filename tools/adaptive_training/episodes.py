@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from adaptive_training.shapes import Labels, any_map, field, warped
@@ -10,6 +11,8 @@ from phantommap.learn.adaptive.evidence import gather
 from phantommap.learn.adaptive.lattice import Lattice, Positions
 from phantommap.learn.adaptive.network import Evidence
 from phantommap.maps.geometry import Site
+
+Cells = NDArray[np.integer]
 
 # How often each lattice is trained on.
 LATTICES = {
@@ -70,7 +73,7 @@ class Episode:
         likelihoods = np.reshape(self.likelihoods, (-1, SET_COUNT))
         return gather(self.lattice, self.questions, likelihoods, self.slips.level, self.earlier)
 
-    def advance(self, rows: Positions, cols: Positions, chances: Floats, worth: Floats) -> None:
+    def advance(self, rows: Cells, cols: Cells, chances: Floats, worth: Floats) -> None:
         """Asks at the best few of these rows and columns, grouping sites of unlike fingers."""
         self.visits_left -= 1
         if not self.visits_left:
@@ -80,7 +83,7 @@ class Episode:
             count = 1
         worth = worth * np.exp(rng.normal(0, 0.05, worth.shape))
         if self.visits_left > self.reached_at:
-            worth *= self.in_reach[np.ix_(rows, cols)]
+            worth *= self.in_reach[rows][:, cols]
         spacing = np.clip(260 / np.sqrt(count * len(self.questions) + 30) / 3, 6, 14)
         picks = []
         for _ in range(count * round(self.length / VISITS * rng.uniform(0.7, 1.3))):
