@@ -144,8 +144,9 @@ def test_an_earlier_map_saves_questions(run, one_site):
 
 
 def test_an_earlier_map_yields_to_new_answers(run, one_site):
-    changed = run(MAPS[1], prior=one_site[0].estimate())
-    assert error_percent(changed, MAPS[1]) < 1.5 * error_percent(one_site[1], MAPS[1])
+    changed = run(MAPS[1], prior=one_site[0].estimate(), max_answers=40)
+    afresh = run(MAPS[1], max_answers=40)
+    assert error_percent(changed, MAPS[1]) < 1.3 * error_percent(afresh, MAPS[1])
 
 
 def test_an_earlier_map_is_placed_by_millimetres(run):

@@ -47,6 +47,13 @@ def as_set(fingers: Iterable[int]) -> int:
     return sum(1 << finger for finger in set(fingers)) >> 1
 
 
+def touched_chances(labels: Floats) -> Floats:
+    """From each site's chances (6, question, slot) to those of each set (question, 32)."""
+    first, second, third = labels.T
+    joint = first[:, :, None, None] * second[:, None, :, None] * third[:, None, None, :]
+    return joint.reshape(-1, TOUCHED.size) @ _SETS[TOUCHED.ravel()]
+
+
 def answer_table(slips: Slips, site_count: int) -> Floats:
     """The chance of each answer (columns) for each set of touched fingers (rows)."""
     growth = 1 + SLIP_GROWTH * max(site_count - 1, 0)

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from phantommap.learn.adaptive.answers import SLOTS, Floats, as_set
+from phantommap.learn.adaptive.earlier import earlier_map, refuted
 from phantommap.learn.adaptive.evidence import gather
 from phantommap.learn.adaptive.lattice import Lattice
-from phantommap.learn.adaptive.network import Output, trained_network
+from phantommap.learn.adaptive.network import Evidence, Output, trained_network
 from phantommap.learn.adaptive.person import Person, infer_person
 from phantommap.learn.questions import Estimate, Observation, Surface
-from phantommap.maps.fingers import LABEL_COUNT, UNKNOWN
 from phantommap.maps.geometry import Grid, Site
 
 USUAL_CELLS = 24 * 24  # of the lattice that the network was mostly trained on
@@ -21,7 +21,6 @@ FEWEST_CELLS = 8  # along one side
 LEAST_SIDE = 1.0  # of a lattice cell, in map cells
 CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
 FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
-EARLIER_DOUBT = 0.02
 # The network is too modest about exact answers, and more so with each further site in a question.
 # Its chances are raised to a power this far above 1, which was fitted on made-up maps.
 SHARPENING, PER_SITE = 0.04, 0.1
@@ -42,7 +41,7 @@ class Belief:
         self._questions = [sites for sites, _ in usable]
         self.sites = list(dict.fromkeys(site for sites in self._questions for site in sites))
         self.lattice = _lattice_for(surface, len(self.sites))
-        self._earlier = _earlier_map(prior, grid, self.lattice) if prior else None
+        self._earlier = earlier_map(prior, grid, self.lattice) if prior else None
 
         site_counts = np.array([len(sites) for sites in self._questions], np.intp)
         answers = np.array([as_set(fingers) for _, fingers in usable], np.intp)
@@ -53,6 +52,8 @@ class Belief:
                 likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
         further_sites = max(float(site_counts.sum()) / max(len(usable), 1) - 1, 0)
         self._sharpening = 1 + assumed.exact_chance * (SHARPENING + PER_SITE * further_sites)
+        if prior and refuted(self._evidence(1, 1)):
+            self._earlier = None
         self.output = self._look(1, 1)
         self.person = infer_person(site_counts, answers, self.output.cavities)
 
@@ -71,10 +72,12 @@ class Belief:
         return sharpened / sharpened.sum(axis=0)
 
     def _look(self, row_step: int, col_step: int) -> Output:
+        return trained_network()(self._evidence(row_step, col_step))
+
+    def _evidence(self, row_step: int, col_step: int) -> Evidence:
         lattice = replace(self.lattice, steps=(row_step, col_step))
         earlier = None if self._earlier is None else self._earlier[:, ::row_step, ::col_step]
-        evidence = gather(lattice, self._questions, self._likelihoods, self._slip_level, earlier)
-        return trained_network()(evidence)
+        return gather(lattice, self._questions, self._likelihoods, self._slip_level, earlier)
 
 
 def _usable(observation: Observation, grid: Grid) -> list[tuple[Sequence[Site], Sequence[int]]]:
@@ -104,20 +107,3 @@ def _lattice_for(surface: Surface, site_count: int) -> Lattice:
     shape = max(grid.rows, least), grid.cols if grid.wraps else max(grid.cols, least)
     rows, cols = (4 * max(round(length / side / 4), 1) for length in shape)
     return Lattice(rows, cols, shape, grid.wraps)
-
-
-def _earlier_map(prior: Estimate, grid: Grid, lattice: Lattice) -> Floats:
-    """The earlier map's chances at the lattice's nodes, and zeros where it says nothing."""
-    old = prior.grid
-    down_mm = grid.top_mm - old.top_mm + (lattice.node_positions(0) + 0.5) * grid.cell_mm
-    across_mm = grid.left_mm - old.left_mm + (lattice.node_positions(1) + 0.5) * grid.cell_mm
-    if old.wraps or grid.wraps:
-        across_mm %= (old if old.wraps else grid).width_mm
-    rows, cols = (np.floor(mm / old.cell_mm).astype(int) for mm in (down_mm, across_mm))
-    cells = np.ix_(rows.clip(0, old.rows - 1), cols.clip(0, old.cols - 1))
-    known = np.outer(rows == cells[0][:, 0], cols == cells[1][0]) & (prior.labels[cells] != UNKNOWN)
-    if prior.probabilities is None:
-        chances = np.eye(LABEL_COUNT)[:, prior.labels[cells]]
-    else:
-        chances = prior.probabilities[:, cells[0], cells[1]].astype(float)
-    return known * ((1 - EARLIER_DOUBT) * chances + EARLIER_DOUBT / LABEL_COUNT)

@@ -106,7 +106,7 @@ class Network:
         known = xp.broadcast_to(earlier[:1], earlier[1:].shape)
         start = self._dense("earlier", xp.concatenate([earlier[1:], known], axis=-1), WIDTHS[0])
         levels = {0: start}
-        earlier_at_sites = self._at_sites(earlier, evidence)[..., 0]
+        earlier_at_sites = self.at_sites(earlier, evidence)[..., 0]
         guess = xp.log(xp.asarray(FIRST_GUESS, dtype=xp.float32))[:, None]
         on_map = around = beliefs = xp.broadcast_to(guess, earlier_at_sites.shape)
         messages = xp.zeros((6, len(evidence.members), SLOTS), dtype=xp.float32)
@@ -123,7 +123,7 @@ class Network:
 
             at_nodes = self._dense(f"{number}.nodes", levels[0], 4 * NODE_WIDTH, 0.1)
             logits.append(LOGIT_SCALE * unfold(at_nodes[..., ::NODE_WIDTH])[..., 0] - 2)
-            read = self._at_sites(at_nodes, evidence)
+            read = self.at_sites(at_nodes, evidence)
             on_map = self.log_chances(LOGIT_SCALE * read[..., 0] - 2)
             # What the surroundings say of a site's label. It is not the map's chance there: that
             # holds the site's own answers already, and a contact is larger than a cell.
@@ -177,7 +177,7 @@ class Network:
         ]
         return xp.stack([each + zeros for each in features], axis=-1)
 
-    def _at_sites(self, at_nodes: Array, evidence: Evidence) -> Array:
+    def at_sites(self, at_nodes: Array, evidence: Evidence) -> Array:
         by_node = at_nodes.reshape(len(at_nodes), -1, at_nodes.shape[-1] // 4)
         return (by_node[:, evidence.nodes] * evidence.weights[..., None]).sum(axis=2)
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from phantommap.learn.adaptive.answers import (
     SET_COUNT,
     SLOTS,
-    TOUCHED,
     Floats,
     Slips,
     answer_table,
     merged,
+    touched_chances,
 )
 
 # Each level of slips with its prior chance, and each way of sharing it out among misses,
@@ -74,9 +74,7 @@ def infer_person(
     site_counts: NDArray[np.intp], answers: NDArray[np.intp], cavities: Floats
 ) -> Person:
     """Weighs each answer against what the other answers say of its sites (6, question, slot)."""
-    first, second, third = cavities.T
-    labels = first[:, :, None, None] * second[:, None, :, None] * third[:, None, None, :]
-    touched = labels.reshape(-1, TOUCHED.size) @ np.eye(SET_COUNT)[TOUCHED.ravel()]
+    touched = touched_chances(cavities)
     fits = np.einsum("qf,qksf->qks", touched, _tables()[site_counts, answers])
 
     # Forward and backward through the questions with several sites, for each kind of person.
