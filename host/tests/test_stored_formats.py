@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from phantommap.maps.geometry import Patch, Placement
-from phantommap.session.events import Answer
+from phantommap.session.events import Answer, Settings
 from phantommap.session.mapping import estimate_map
 from phantommap.session.record import read_session
 
@@ -19,7 +19,9 @@ def test_a_journal_of_format_1_opens_whole():
     assert session.pain == [Patch(55, 30, 29, 35)]
     assert (session.comforts[0].strongest, session.comforts[0].seal) == (450, bytes(range(8)))
     assert session.simulated and session.prior and session.notes and session.uploads
-    assert estimate_map(session).labels[20, 10] == 1
+    assert (session.settings.method, session.settings.options) == ("paper", {"alpha": 0.5})
+    labels = estimate_map(session, Settings()).labels
+    assert (labels[20, 10], labels[20, 50]) == (1, -1)
 
     # Boards store these two, so a change in how either is worked out would void their profiles.
     fitting = session.fitting_for(session.coverages[0].board)
