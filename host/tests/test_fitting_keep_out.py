@@ -54,3 +54,9 @@ def test_no_line_is_passed_over(tmp_path, text, message):
     path.write_text(text)
     with pytest.raises(PhantomMapError, match=message):
         read_areas(path)
+
+
+def test_a_totals_row_is_no_area(tmp_path):
+    path = tmp_path / "areas.csv"
+    path.write_text("what,x_mm,y_mm,diameter_mm\nscar,30,60,10\ngraft,20,10,8\nTotal:,50,70,18\n")
+    assert [area.x_mm for area in read_areas(path)] == [30, 20]

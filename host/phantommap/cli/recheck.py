@@ -119,8 +119,8 @@ def _print(finding: "Finding", fitting: Fitting, questions: int, simulated: bool
     )
     if lost := [NAMES[finger] for finger in corrected.unserved if finger not in fitting.unserved]:
         click.echo(
-            f"\nThat leaves no actuator for: {', '.join(lost)}. Putting the socket on again is "
-            "better."
+            f"\nThat leaves no actuator for: {', '.join(lost)}.\n"
+            "Putting the socket on again is better."
         )
 
 

@@ -14,6 +14,7 @@ MAX_TITLE_ROWS = 100
 MAX_COLUMNS = 200  # that are searched for headings
 
 _UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _FILLERS = {"pos", "position", "coord", "coordinate", "s"}  # "x position", "finger(s)"
 
 
@@ -130,6 +131,8 @@ def _entries(
         remark = lone and (filled[0][0].isalpha() or filled[0][0] == "#")
         if not filled or cells == header.cells or (remark and not is_value(filled[0])):
             continue
+        if next(filter(None, cells)).casefold().rstrip(":") in _SUMMARIES:
+            continue  # a sum of positions is no place on the limb
         where = f"Line {line} of {path}"
         for cell in cells[len(header.cells) :][:3]:
             if to_number(cell) is not None or is_value(cell):
