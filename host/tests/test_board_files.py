@@ -37,6 +37,7 @@ def test_the_hash_follows_geometry_and_wiring_alone(tmp_path):
     assert hash_with("default_level = 200", "default_level = 150") == same
     assert hash_with('source = "fsr"', 'source = "ability-hand"') == same
     assert hash_with("[100, 100]", "[100.0, 100.0]") == same
+    assert hash_with('"pressure"', '"Pressure"') == same
     assert hash_with("[20, 30]", "[20, 31]") != same
     assert hash_with("[0, 1, 2,", "[1, 0, 2,") != same
 

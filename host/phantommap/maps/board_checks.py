@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -33,8 +33,12 @@ _PLAIN_WORDS = (
 
 def with_defaults(document: Document) -> Document:
     """The document with every default filled in. Raises ValueError for a bad key or value."""
+    # All text but the name is one of a few choices, which may be typed in any letter case.
+    typed = {
+        key: item if key == "name" else _plain(item, str.lower) for key, item in document.items()
+    }
     try:
-        return _plain(msgspec.to_builtins(msgspec.convert(document, BoardFile)))
+        return _plain(msgspec.to_builtins(msgspec.convert(typed, BoardFile)))
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
         for pattern, words in _PLAIN_WORDS:
@@ -42,11 +46,13 @@ def with_defaults(document: Document) -> Document:
         raise ValueError(f"{place.rstrip('`')}: {problem}" if place else problem) from None
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, text: Callable[[str], str] = str) -> Any:
     """As TOML and JSON would give it back: no tuples, and no None."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items() if item is not None}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _plain(item, text) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item, text) for item in value]
+    return text(value) if isinstance(value, str) else value
 
 
 def problems(document: Document) -> Iterator[str]:
