@@ -1,5 +1,7 @@
 """Options of the test run."""
 
+import signal
+
 import pytest
 
 
@@ -19,6 +21,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if bool(config.getoption("--port")) != bool(config.getoption("--array")):
         raise pytest.UsageError("--port and --array go together: name the board and its array.")
     if config.getoption("--port") and config.getoption("numprocesses", None):
