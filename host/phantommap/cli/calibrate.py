@@ -16,7 +16,7 @@ from phantommap.cli.common import (
     print_json,
     quoted,
 )
-from phantommap.cli.limb import MAX_LIMB_MM, Limb, limb_options
+from phantommap.cli.limb import Limb, limb_options
 from phantommap.cli.method_options import (
     method_option,
     modalities_on,
@@ -27,14 +27,15 @@ from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
 from phantommap.cli.svm_options import svm_options
 from phantommap.errors import PhantomMapError
+from phantommap.maps.answers import MAX_ANSWERS
+from phantommap.maps.geometry import MAX_SIDE_MM
 from phantommap.report.paper import PAPERS
+from phantommap_protocol.codes import MAX_SITES
 
 if TYPE_CHECKING:
     from phantommap.session.examiner import Examiner
     from phantommap.session.manual import ManualGrid
     from phantommap.session.record import Session
-
-MAX_ANSWERS = 5000
 
 
 @click.command()
@@ -50,7 +51,7 @@ MAX_ANSWERS = 5000
 )
 @click.option(
     "--sites",
-    type=click.IntRange(1, 3),
+    type=click.IntRange(1, MAX_SITES),
     metavar="N",
     help="Touch up to this many sites at once, if the wearer can tell them apart. [default: 1]",
 )
@@ -77,7 +78,7 @@ MAX_ANSWERS = 5000
 @limb_options
 @click.option(
     "--length",
-    type=Millimetres(20, MAX_LIMB_MM),
+    type=Millimetres(20, MAX_SIDE_MM),
     help="With --manual: from the landmark to the limb's end. [default: 100]",
 )
 @click.option(

@@ -11,11 +11,10 @@ import click
 
 from phantommap.cli.common import Millimetres
 from phantommap.errors import PhantomMapError
+from phantommap.maps.geometry import MAX_SIDE_MM
 
 if TYPE_CHECKING:
     from phantommap.session.events import Header, Side
-
-MAX_LIMB_MM = 700
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ _OPTIONS = (
     ),
     click.option(
         "--circumference",
-        type=Millimetres(50, MAX_LIMB_MM),
+        type=Millimetres(50, MAX_SIDE_MM),
         help="Around the limb, so that the map can wrap.",
     ),
 )

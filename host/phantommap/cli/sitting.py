@@ -117,9 +117,11 @@ def sitting(
 ) -> Iterator[Sitting]:
     """Open the board and then the session, so that a wrong port leaves no new file behind."""
     circumference_mm = (header or read_header(path)).circumference_mm
-    # A simulated wearer who is unsure must not slip in the same places at every sitting.
-    seed = 0 if is_new(path) else len(read_session(path).trials)
-    participant = simulation.participant(circumference_mm, seed) if simulation else None
+    participant = None
+    if simulation:
+        # A simulated wearer who is unsure must not slip in the same places at every sitting.
+        seed = 0 if is_new(path) else len(read_session(path).trials)
+        participant = simulation.participant(circumference_mm, seed)
     with ExitStack() as stack:
         connection = None if manual else stack.enter_context(open_device(port))
         if participant and connection and not connection.control:

@@ -7,8 +7,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.learn.names import SVM_METHODS
 from phantommap.learn.questions import Estimate, Method, Observation, Probe, Surface
 from phantommap.maps.fingers import FINGERS
-
-MAX_SITES = 3
+from phantommap_protocol.codes import MAX_SITES
 
 
 class Calibration:

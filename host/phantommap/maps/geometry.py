@@ -10,6 +10,8 @@ import zlib
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
+MAX_SIDE_MM = 700  # more than a whole arm is long, or a thigh around
+
 
 class Site(NamedTuple):
     """A rectangle of cells. On a grid that wraps, it may run past the last column."""

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.answers import PROBE_MM, AnswerKind, TrialKind
+from phantommap.maps.answers import MAX_ANSWERS, PROBE_MM, AnswerKind, TrialKind
 from phantommap.maps.columns import Entry, read_entries
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.maps.geometry import Patch
 
-MAX_ANSWERS = 5000
 MAX_SITE_MM = 100
 LEAST_SPAN_MM = 30  # points in a smaller square were probably measured in centimetres
 

@@ -46,7 +46,8 @@ class Staircase:
 
     def for_actuators(self, modality: str, actuators: Sequence[int]) -> None:
         """A range for each. One with no comfortable level that is felt gets 0, and stays still."""
-        free = [actuator for actuator in actuators if actuator in self._rig.free_actuators()]
+        unmasked = self._rig.free_actuators()
+        free = [actuator for actuator in actuators if actuator in unmasked]
         if not free:
             raise PhantomMapError("Those actuators lie on painful skin. Fit the socket again.")
         for number, actuator in enumerate(free, 1):

@@ -8,10 +8,10 @@ from phantommap.errors import PhantomMapError
 from phantommap.learn.calibration import Calibration
 from phantommap.learn.questions import Estimate, Observation, Probe
 from phantommap.maps.fingers import LABEL_COUNT, UNKNOWN
-from phantommap.maps.geometry import Grid
+from phantommap.maps.geometry import MAX_SIDE_MM, Grid
 from phantommap.session.events import Prior, Settings
 from phantommap.session.record import Session
-from phantommap.session.surface import MAX_SIDE_MM, onto, surface_of
+from phantommap.session.surface import onto, surface_of
 from phantommap.session.wearer import pain_areas
 
 

@@ -70,8 +70,7 @@ def on_array(
             "Use a smaller --pool."
         )
     placement = Placement(*place) if place else session.placement_of(board)
-    firmware = device.hello.firmware.rstrip(b"\0").decode(errors="replace")
-    return Coverage(placement, board.size_mm, board, firmware_version=firmware)
+    return Coverage(placement, board.size_mm, board, firmware_version=device.firmware)
 
 
 def changes(

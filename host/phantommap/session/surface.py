@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Surface
-from phantommap.maps.geometry import Grid, Patch, around_mm
+from phantommap.maps.geometry import MAX_SIDE_MM, Grid, Patch, around_mm
 from phantommap.session.events import Coverage
 from phantommap.session.manual import ManualGrid
 from phantommap.session.masks import actuator_site, array_patch, is_fine, is_masked, masks_for
 
-MAX_SIDE_MM = 700  # more than a whole arm is long, or a thigh around
 # A narrower strip of uncovered skin still lets one edge of the map say something of the other.
 WRAP_GAP_MM = 30
 
