@@ -166,6 +166,18 @@ def clouds(rng: Generator, shape: Shape) -> Labels:
     return (np.array(fingers)[scores.argmax(axis=0)] * felt).astype(np.int8)
 
 
+def patchwork(rng: Generator, shape: Shape) -> Labels:
+    """A vote among noisy copies of one map, which leaves frayed borders, inlets and islands."""
+    base = (bands, bumps, mosaic, outlines)[rng.choice(4, p=[0.45, 0.3, 0.1, 0.15])](rng, shape)
+    blur, grain = _log_uniform(rng, 2.5, 9), _log_uniform(rng, 2.5, 8)
+    shares = ndimage.gaussian_filter(np.eye(6, dtype=np.float32)[:, base], (0, blur, blur))
+    noise = np.array([_rough(rng, shape, grain) for _ in shares])
+    noise[0] *= rng.uniform(0.3, 1.6)
+    votes = np.log(shares + rng.uniform(0.005, 0.06)) + _log_uniform(rng, 0.45, 1.4) * noise
+    votes[1:] -= 9 * (shares[1:] < 1e-3)
+    return _smoothed(votes.argmax(axis=0), rng.uniform(0.5, 1.8))
+
+
 def sparse(rng: Generator, shape: Shape) -> Labels:
     """A whole map shrunk into a part of the skin, often with few fingers or none."""
     small = outlines(rng, shape) if rng.random() < 0.5 else bands(rng, shape)
@@ -179,14 +191,15 @@ def sparse(rng: Generator, shape: Shape) -> Labels:
 
 
 FAMILIES: dict[Callable[[Generator, Shape], Labels], float] = {
-    outlines: 0.40,
+    outlines: 0.42,
     snakes: 0.08,
-    figures: 0.10,
-    bands: 0.14,
-    bumps: 0.10,
-    mosaic: 0.07,
-    clouds: 0.07,
-    sparse: 0.04,
+    figures: 0.08,
+    bands: 0.09,
+    bumps: 0.06,
+    mosaic: 0.05,
+    clouds: 0.05,
+    patchwork: 0.14,
+    sparse: 0.03,
 }
 
 
