@@ -7,9 +7,8 @@ from scipy import ndimage
 
 from adaptive_training.shapes import Labels, any_map, field, warped
 from phantommap.learn.adaptive.answers import SET_COUNT, Floats, Slips, answer_table, as_set, merged
-from phantommap.learn.adaptive.evidence import gather
+from phantommap.learn.adaptive.evidence import Evidence, gather
 from phantommap.learn.adaptive.lattice import Lattice, Positions
-from phantommap.learn.adaptive.network import Evidence
 from phantommap.maps.geometry import Site
 
 Cells = NDArray[np.integer]
@@ -26,6 +25,7 @@ LATTICES = {
     Lattice(24, 28, (100, 116), True): 0.03,
 }
 VISITS = 14
+GAP_CELLS = 12
 
 
 class Episode:
@@ -54,11 +54,14 @@ class Episode:
         self.likelihoods: list[Floats] = []
         self.felt: dict[Site, int] = {}  # in the order in which `gather` numbers the sites
         self.visits_left = VISITS
+        self.roaming = rng.uniform(-0.5, 2)  # how much it favours the gaps between sites
         # Some skin is out of reach for a while, or the network would take unasked for empty.
         self.reached_at = rng.integers(-6, VISITS - 3) if rng.random() < 0.25 else VISITS
         rows, cols = np.indices(self.truth.shape)
         slope = (rows * rng.normal() + cols * rng.normal()) + 30 * field(rng, self.truth.shape, 40)
         self.in_reach = slope > np.quantile(slope, rng.uniform(0.1, 0.5))
+        # Nor may it read the map off where the questions went, so they lean at random.
+        self.leaning = np.exp(rng.uniform(0, 0.5) * field(rng, self.truth.shape, 20))
         if (design := rng.random()) < 0.3:
             self._ask_blindly(on_grid=design < 0.15)
         elif rng.random() < 0.5:
@@ -81,7 +84,13 @@ class Episode:
         rng, count = self.rng, self.site_count
         if self.merging == 1 and len(self.questions) > 12:
             count = 1
-        worth = worth * np.exp(rng.normal(0, 0.05, worth.shape))
+        worth = worth * self.leaning[rows][:, cols] * np.exp(rng.normal(0, 0.05, worth.shape))
+        asked = np.reshape(list(self.felt), (-1, 4))[:, :2] + np.divide(self.sides, 2)
+        down, across = (
+            np.exp(-np.minimum(((axis[:, None] - along) / GAP_CELLS) ** 2, 30))
+            for axis, along in zip((rows, cols), asked.T, strict=True)
+        )
+        worth *= 1 + self.roaming * np.exp(-3 * down @ across.T)
         if self.visits_left > self.reached_at:
             worth *= self.in_reach[rows][:, cols]
         spacing = np.clip(260 / np.sqrt(count * len(self.questions) + 30) / 3, 6, 14)
@@ -103,6 +112,34 @@ class Episode:
             while len(group) < count:
                 group.append(left.pop(int(clashes[group].sum(axis=0)[left].argmin())))
             self._ask(np.stack([rows[down[group]], cols[across[group]]], axis=1))
+
+    def turn(self) -> None:
+        """Goes on to the next of the map's eight images, or four if it is not square.
+
+        A network that is shown one image again and again learns the true map by heart. It then
+        seems to foresee hidden regions, and on new maps is far too sure of itself.
+        """
+        rows, cols = self.truth.shape
+        odd = self.visits_left % 2
+        transpose, axis = odd and rows == cols, -1 if odd else -2
+
+        def image(values: NDArray) -> NDArray:
+            return values.swapaxes(-1, -2) if transpose else np.flip(values, axis)
+
+        def moved(site: Site) -> Site:
+            row, col, height, width = site
+            if transpose:
+                return Site(col, row, width, height)
+            if odd:
+                return Site(row, cols - col - width, height, width)
+            return Site(rows - row - height, col, height, width)
+
+        self.truth, self.in_reach = image(self.truth), image(self.in_reach)
+        self.leaning = image(self.leaning)
+        self.earlier = None if self.earlier is None else image(self.earlier)
+        self.sides = self.sides[::-1] if transpose else self.sides
+        self.questions = [list(map(moved, sites)) for sites in self.questions]
+        self.felt = {moved(site): label for site, label in self.felt.items()}
 
     def _ask_blindly(self, on_grid: bool) -> None:
         rng, shape = self.rng, self.truth.shape

@@ -18,10 +18,7 @@ class Soap:
         self.steps = 0
 
     @torch.no_grad()
-    def step(self, rate: float, decay: float) -> None:
-        gradient = self.weight.grad
-        if gradient is None:
-            return
+    def step(self, gradient: Tensor, rate: float, decay: float) -> None:
         self.steps += 1
         left, right = self.bases
         self.mean.lerp_(gradient, 1 - MOMENTUM)
@@ -33,7 +30,6 @@ class Soap:
             covariance.addmm_(side, side.T, beta=MEMORY, alpha=1 - MEMORY)
         if self.steps % REFRESH_STEPS == 0 or self.steps in (1, 2, 5, 10, 20):
             self._refresh()
-        self.weight.grad = None
 
     def _refresh(self) -> None:
         for axis, covariance in enumerate(self.covariances):

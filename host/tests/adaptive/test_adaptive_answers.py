@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from phantommap.learn.adaptive.answers import Slips, answer_table, as_set, merged
+from phantommap.learn.adaptive.arrays import Arrays, fold, unfold
 from phantommap.learn.adaptive.candidates import Candidates
 from phantommap.learn.adaptive.choice import best_sites, screening_pair
-from phantommap.learn.adaptive.network import Network, fold, unfold
 from phantommap.maps.geometry import Grid
 
 EXACT = answer_table(Slips(1e-4, 1e-4, 1e-4), 3)
@@ -55,6 +55,6 @@ def test_convolution_is_the_plain_sum_over_windows(wraps):
     padded = np.pad(maps, [(0, 0), (0, 0), (1, 1), (0, 0)], "wrap" if wraps else "constant")
     padded = np.pad(padded, [(0, 0), (1, 1), (0, 0), (0, 0)])
     plain = sum(padded[:, r : r + 4, c : c + 6] @ kernel[r, c] for r, c in np.ndindex(3, 3))
-    result = Network({}).convolve(maps, kernel.reshape(27, 5), wraps)
+    result = Arrays().convolve(maps, kernel.reshape(27, 5), wraps)
     assert result.reshape(plain.shape) == pytest.approx(plain)
     assert (unfold(fold(maps)) == maps).all()

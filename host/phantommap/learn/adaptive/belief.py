@@ -8,9 +8,9 @@ import numpy as np
 
 from phantommap.learn.adaptive.answers import SLOTS, Floats, as_set
 from phantommap.learn.adaptive.earlier import earlier_map, refuted
-from phantommap.learn.adaptive.evidence import gather
+from phantommap.learn.adaptive.evidence import Evidence, gather
 from phantommap.learn.adaptive.lattice import Lattice
-from phantommap.learn.adaptive.network import Evidence, Output, trained_network
+from phantommap.learn.adaptive.network import Output, trained_network
 from phantommap.learn.adaptive.person import Person, infer_person
 from phantommap.learn.questions import Estimate, Observation, Surface
 from phantommap.maps.geometry import Grid, Site
@@ -20,10 +20,8 @@ MOST_CELLS = 96 * 96
 FEWEST_CELLS = 8  # along one side
 LEAST_SIDE = 1.0  # of a lattice cell, in map cells
 CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
+MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
-# The network is too modest about exact answers, and more so with each further site in a question.
-# Its chances are raised to a power this far above 1, which was fitted on made-up maps.
-SHARPENING, PER_SITE = 0.04, 0.1
 
 
 class Belief:
@@ -40,8 +38,11 @@ class Belief:
         usable = [part for each in observations for part in _usable(each, grid)]
         self._questions = [sites for sites, _ in usable]
         self.sites = list(dict.fromkeys(site for sites in self._questions for site in sites))
-        self.lattice = _lattice_for(surface, len(self.sites))
-        self._earlier = earlier_map(prior, grid, self.lattice) if prior else None
+        upright = _lattice_for(surface, len(self.sites))
+        self._earlier = earlier_map(prior, grid, upright) if prior else None
+        # Questions seek out the network's quirks, unless it sees another mirror image each time.
+        self._mirrors = [replace(upright, steps=steps) for steps in MIRRORS]
+        self.lattice = self._mirrors[len(usable) % len(MIRRORS)]
 
         site_counts = np.array([len(sites) for sites in self._questions], np.intp)
         answers = np.array([as_set(fingers) for _, fingers in usable], np.intp)
@@ -50,32 +51,28 @@ class Belief:
         for likelihood, (sites, fingers) in zip(self._likelihoods, usable, strict=True):
             if len(sites) == 1 < len(fingers):
                 likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
-        further_sites = max(float(site_counts.sum()) / max(len(usable), 1) - 1, 0)
-        self._sharpening = 1 + assumed.exact_chance * (SHARPENING + PER_SITE * further_sites)
-        if prior and refuted(self._evidence(1, 1)):
+        if prior and refuted(self._evidence(upright)):
             self._earlier = None
-        self.output = self._look(1, 1)
+        self.output = self._look(self.lattice)
         self.person = infer_person(site_counts, answers, self.output.cavities)
 
     def probabilities(self) -> Floats:
         """(6, rows, cols): the mean over the map's four mirror images."""
-        down, across = (
-            self.lattice.spread(axis, np.arange(side)) for axis, side in enumerate(self._shape)
-        )
         total = 0
-        for row_step, col_step in (1, 1), (1, -1), (-1, 1), (-1, -1):
-            usual = row_step == col_step == 1
-            output = self.output if usual else self._look(row_step, col_step)
-            logits = down @ output.logits[-1][:, 0, ::row_step, ::col_step] @ across.T
+        for lattice in self._mirrors:
+            output = self.output if lattice is self.lattice else self._look(lattice)
+            down, across = (
+                lattice.spread(axis, np.arange(side)) for axis, side in enumerate(self._shape)
+            )
+            logits = down @ output.logits[-1][:, 0] @ across.T
             total = total + np.exp(trained_network().log_chances(logits))
-        sharpened = np.power(total, self._sharpening)
-        return sharpened / sharpened.sum(axis=0)
+        return np.divide(total, len(MIRRORS))
 
-    def _look(self, row_step: int, col_step: int) -> Output:
-        return trained_network()(self._evidence(row_step, col_step))
+    def _look(self, lattice: Lattice) -> Output:
+        return trained_network()(self._evidence(lattice))
 
-    def _evidence(self, row_step: int, col_step: int) -> Evidence:
-        lattice = replace(self.lattice, steps=(row_step, col_step))
+    def _evidence(self, lattice: Lattice) -> Evidence:
+        row_step, col_step = lattice.steps
         earlier = None if self._earlier is None else self._earlier[:, ::row_step, ::col_step]
         return gather(lattice, self._questions, self._likelihoods, self._slip_level, earlier)
 

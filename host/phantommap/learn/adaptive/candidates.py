@@ -18,9 +18,14 @@ SIDE_MM = 3.0
 MOST_POSITIONS = 160  # along either side of a square map
 BLOCKS = 17  # along either side: only the best site of each block is weighed in full
 FAR_SHARE = 0.5  # of the two reaches that the network predicts
-CURIOSITY = 0.5  # finding a region pays again in later questions, which one step ahead cannot see
+FIELD_SHARE = 0.5  # the fields' part in the reach; the network's own is the rest
+# A find pays again in later questions, which one step ahead cannot see. So surprising labels count
+# for more, by a power that falls during the session, and so do gaps while time remains.
+FIRST_CURIOSITY, LAST_CURIOSITY = 1.1, 0.2
+ROAMING = 0.6
+FOLLOW_UP_SHARE = 0.25  # of the session: with less left, a find cannot be mapped in full
 HIDDEN_ODDS = 0.03
-GAP_SHARE = 0.09  # of the map's side
+GAP_SHARE = 0.1  # of the map's side
 ASKED_MM = 1.0  # an answer tells little that one this close has not
 UNSURE_MM = 6.0  # where the person could not say, they probably cannot say nearby
 SETTLED = 0.01  # a fixed site whose label is less doubtful than this is not asked again
@@ -60,7 +65,8 @@ class FreeSites:
         counted = _window_means(mapped, reach, grid.wraps, outside=1, before=(reach - side) // 2)
         self._weights = (fits * counted)[np.ix_(self._rows, self._cols)].astype(np.float32)
 
-    def rate(self, belief: Belief, observations: Sequence[Observation]) -> Candidates:
+    def rate(self, belief: Belief, observations: Sequence[Observation], left: float) -> Candidates:
+        """`left` is the share of the session that is still to come."""
         rows, cols, side = self._rows, self._cols, self._side
         if not self._weights.any():
             return Candidates(np.empty((0, 4), np.intp), np.empty((0, 6)), np.empty(0))
@@ -69,9 +75,11 @@ class FreeSites:
             for axis, corners in enumerate((rows, cols))
         )
         logits, reach = (down @ each @ across.T for each in _node_maps(belief))
-        log_chances = trained_network().log_chances(self._with_hidden(logits, belief))
+        gaps = self._away_from(belief.sites, self._gap_mm)
+        log_chances = trained_network().log_chances(_with_hidden(logits, gaps))
         unsure = [site for o in observations if o.fingers is None for site in o.probe.sites]
-        worth = _worth(log_chances, reach) * self._weights
+        worth = _worth(log_chances, reach, left) * self._weights
+        worth *= 1 + ROAMING * min(left / FOLLOW_UP_SHARE, 1) * gaps
         worth *= self._away_from(belief.sites, ASKED_MM) * self._away_from(unsure, UNSURE_MM)
 
         best = _best_of_blocks(worth)
@@ -84,14 +92,6 @@ class FreeSites:
         return (
             min(site[2:]) >= self._smallest and np.count_nonzero(cells) == site.height * site.width
         )
-
-    def _with_hidden(self, logits: Floats, belief: Belief) -> Floats:
-        """Allows for a finger that was never named to hide in a gap between the sites asked."""
-        hidden = HIDDEN_ODDS * self._away_from(belief.sites, self._gap_mm) + 1e-9
-        best = np.maximum(logits.max(axis=0), 0)
-        for index in np.flatnonzero(logits.max(axis=(1, 2)) < 0):
-            logits[index] = np.maximum(logits[index], best + np.log(hidden))
-        return logits
 
     def _away_from(self, sites: Sequence[Site], distance_mm: float) -> Floats:
         grid, centres = self._grid, centres_mm(sites, self._grid)
@@ -116,7 +116,7 @@ class FixedSites:
         ]
         self.allows = set(self._sites).__contains__
 
-    def rate(self, belief: Belief, observations: Sequence[Observation]) -> Candidates:
+    def rate(self, belief: Belief, observations: Sequence[Observation], left: float) -> Candidates:
         numbers = {site: number for number, site in enumerate(self._sites)}
         asks, unsure = np.zeros((2, len(numbers)))
         for each in observations:
@@ -136,21 +136,33 @@ class FixedSites:
         chances = np.exp(log_chances).T
         open_ = (asks == 0) | ((1 - chances.max(axis=1) > SETTLED) & (asks < MOST_ASKS))
         open_ &= unsure < MOST_UNSURE
-        worth = _worth(log_chances, reach) / (1 + asks + 9 * unsure)
+        worth = _worth(log_chances, reach, left) / (1 + asks + 9 * unsure)
         return Candidates(boxes[open_], chances[open_], worth[open_])
 
 
 def _node_maps(belief: Belief) -> tuple[Floats, Floats]:
+    """Each finger's logits, and how much error an answer would reach."""
     output = belief.output
-    reach = np.exp(output.reach[:, 0]) @ np.array([1 - FAR_SHARE, FAR_SHARE], np.float32)
-    return output.logits[-1][:, 0], reach
+    logits = output.logits[-1][:, 0]
+    learnt = np.exp(output.reach[:, 0]) @ np.array([1 - FAR_SHARE, FAR_SHARE], np.float32)
+    chances = np.exp(trained_network().log_chances(logits))[1:]
+    derived = output.fields[0].reach(chances * (1 - chances))
+    return logits, learnt ** (1 - FIELD_SHARE) * derived**FIELD_SHARE
 
 
-def _worth(log_chances: Floats, reach: Floats) -> Floats:
+def _with_hidden(logits: Floats, gaps: Floats) -> Floats:
+    """Allows for a finger that was never named to hide in a gap between the sites asked."""
+    hidden = np.maximum(logits.max(axis=0), 0) + np.log(HIDDEN_ODDS * gaps + 1e-9)
+    unfound = logits.max(axis=(1, 2), keepdims=True) < 0
+    return np.where(unfound, np.maximum(logits, hidden), logits)
+
+
+def _worth(log_chances: Floats, reach: Floats, left: float) -> Floats:
     chances = np.exp(log_chances)
     spreads = chances * (1 - chances) + 1e-9
     entropy = -(chances * log_chances).sum(axis=0) + 1e-9
-    return (spreads[1:] * reach).sum(axis=0) * (entropy / spreads.sum(axis=0)) ** CURIOSITY
+    curiosity = LAST_CURIOSITY + left * (FIRST_CURIOSITY - LAST_CURIOSITY)
+    return (spreads[1:] * reach).sum(axis=0) * (entropy / spreads.sum(axis=0)) ** curiosity
 
 
 def _best_of_blocks(values: Floats) -> NDArray[np.intp]:

@@ -19,7 +19,6 @@ SUSPICIOUS_LOG_ODDS = 2.0
 
 TRUSTED, GIVEN_UP = 0.85, 0.03  # chances that the person can tell several sites apart
 FIRST_SCREENS, ANSWERS_PER_SCREEN = 3, 10
-UNTESTED_ANSWERS = 15
 
 
 class Checks:
@@ -83,8 +82,7 @@ def several_sites(
     """Until a screen is possible they are used on trial, since the model allows for failure."""
     if _suspicious(reliability):
         return False
-    fingers = {finger for each in observations for finger in each.fingers or ()}
-    on_trial = len(observations) < UNTESTED_ANSWERS or len(fingers) < 2
+    on_trial = all(each.probe.kind != "screen" for each in observations)
     return able_chance >= (0.25 if on_trial else 0.7)
 
 

@@ -12,6 +12,8 @@ from phantommap.learn.questions import MIN_SITE_DISTANCE_MM
 from phantommap.maps.geometry import Grid
 
 SCREEN_CERTAINTY = 0.8  # that both sites of a screening question are the fingers they seem to be
+# Later answers clear up part of what this one leaves in doubt, so a share counts for more.
+SHARE_POWER = 0.6
 _EMPTY_SLOT = np.eye(6)[0]
 
 
@@ -70,10 +72,11 @@ def _gains(candidates: Candidates, answers: Floats, chosen: list[int]) -> Floats
 
 
 def _explained(chances: Floats, given: Floats, total: Floats) -> Floats:
-    """The share of a label's variance that the answer removes.
+    """The credit for the share of a label's variance that the answer removes.
 
     `given` is the chance of each answer given the label, and `total` its chance over all labels.
     """
     moves = (given - total[:, None]) ** 2 @ (1 / total[:, :, None])
     variance = (chances * (1 - chances)).sum(axis=-1)
-    return (chances**2 * moves[..., 0]).sum(axis=-1) / (variance + 1e-9) + 1e-9
+    share = (chances**2 * moves[..., 0]).sum(axis=-1) / (variance + 1e-9)
+    return (share + 1e-9) ** SHARE_POWER

@@ -3,8 +3,9 @@
 import numpy as np
 
 from phantommap.learn.adaptive.answers import Floats, touched_chances
+from phantommap.learn.adaptive.evidence import Evidence
 from phantommap.learn.adaptive.lattice import Lattice
-from phantommap.learn.adaptive.network import FIRST_GUESS, Evidence, trained_network
+from phantommap.learn.adaptive.network import FIRST_GUESS, trained_network
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import LABEL_COUNT, UNKNOWN
 from phantommap.maps.geometry import Grid

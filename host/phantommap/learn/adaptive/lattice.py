@@ -20,6 +20,12 @@ class Lattice:
     wraps: bool
     steps: tuple[int, int] = (1, 1)  # -1 mirrors the nodes along that axis
 
+    def in_nodes(self, axis: int, positions: Positions) -> Floats:
+        """The positions in steps from the first node."""
+        along, count = positions / self._pitch(axis), 2 * (self.rows, self.cols)[axis]
+        along = along if self.steps[axis] > 0 else count - 1 - along
+        return along % count if axis and self.wraps else np.clip(along, 0, count - 1)
+
     def corners(self, rows: Positions, cols: Positions) -> tuple[NDArray[np.intp], Floats]:
         """The four nodes around each position, and their bilinear weights."""
         row_nodes, row_weights = self._between(0, rows)
@@ -44,11 +50,8 @@ class Lattice:
         return cells / nodes if axis and self.wraps else max(cells - 1, 1) / (nodes - 1)
 
     def _between(self, axis: int, positions: Positions) -> tuple[NDArray[np.intp], Floats]:
-        count = 2 * (self.rows, self.cols)[axis]
-        along = positions / self._pitch(axis)
-        if not (axis and self.wraps):
-            along = np.clip(along, 0, count - 1)
+        along = self.in_nodes(axis, positions)
         first = np.floor(along).astype(np.intp)
         share = (along - first).astype(np.float32)
-        nodes = np.arange(count)[:: self.steps[axis]][np.stack([first, first + 1], axis=1) % count]
+        nodes = np.stack([first, first + 1], axis=1) % (2 * (self.rows, self.cols)[axis])
         return nodes, np.stack([1 - share, share], axis=1)

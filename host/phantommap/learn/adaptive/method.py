@@ -33,7 +33,7 @@ class AdaptiveMethod:
         seed: int = 0,
         prior: Estimate | None = None,
     ) -> None:
-        self._max_sites = max_sites
+        self._max_sites, self._max_answers = max_sites, max_answers
         self._checks = Checks(max_answers, seed)
         self._judging, self._mapping = _Latest(prior), _Latest(prior)
         self._sites: tuple[Surface, FreeSites | FixedSites] | None = None
@@ -44,7 +44,9 @@ class AdaptiveMethod:
         if self._sites is None or self._sites[0] is not surface:
             self._sites = surface, (FreeSites if surface.sites is None else FixedSites)(surface)
         sites = self._sites[1]
-        candidates = sites.rate(belief, observations)
+        candidates = sites.rate(
+            belief, observations, max(1 - len(observations) / self._max_answers, 0)
+        )
         if not len(candidates.boxes):
             return None
 

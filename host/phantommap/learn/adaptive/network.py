@@ -2,46 +2,34 @@
 
 Every finger runs through the same weights. Three rounds alternate between the questions, where the
 answer model says exactly what each answer implies for each of its sites, and the lattice, where
-convolutions apply what was learnt about shapes. Training runs this same code on torch tensors.
-Feature maps have the axes (finger, session, row, column, channel).
+convolutions apply what was learnt about shapes. The last round also sees the fields, and learns how
+far to trust them. Training runs this same code on torch tensors.
 """
 
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from phantommap.learn.adaptive.answers import SLOTS, TOUCHED
-
-Array = Any  # numpy's or torch's
+from phantommap.learn.adaptive.arrays import Array, unfold
+from phantommap.learn.adaptive.evidence import Evidence
+from phantommap.learn.adaptive.field_inputs import field_features, fit_fields
+from phantommap.learn.adaptive.fields import Fields
+from phantommap.learn.adaptive.layers import WIDTHS, Layers
 
 WEIGHTS_PATH = Path(__file__).with_name("weights.npz")
-WIDTHS = (16, 32, 48)  # channels at each level, finest first
 SITE_WIDTHS = (24, 8)
 NODE_WIDTH = 3  # a logit, and two more numbers for the sites nearby
-# The levels that each round visits. A level followed by * gets a convolution, and the coarsest
-# also hears from the whole map.
-ROUNDS = ("0 1* 2* 2* 1* 0", "0* 1* 2* 2* 1* 0*", "0 1* 2* 1* 0* 0*")
+# The levels that each round visits. The coarsest also hears from the whole map.
+ROUNDS = ("0 1* 2* 1* 0", "0* 1* 2* 2* 1* 0", "0* 1* 2* 2* 1* 1* 0*")
 REACHES_MM = (4.0, 10.0)  # how far around a site its worth is summed, on a map of 100×100 mm
+HEAD_WIDTH = 24
+FIRST_TRUST = 0.25  # in the fields, before training
 LOGIT_SCALE = 4.0
 FIRST_GUESS = (0.6, 0.08, 0.08, 0.08, 0.08, 0.08)
 TINY = 1e-12
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Sessions on lattices of one shape. Sites and questions are numbered through all of them."""
-
-    nodes: Array  # (site, 4): the nodes around it
-    weights: Array  # (site, 4)
-    traits: Array  # (site, 2): its size, and the person's level of slips
-    members: Array  # (question, 3): its sites, filled up with the number of sites
-    likelihoods: Array  # (question, 32): of its answer, for each set of fingers
-    earlier: Array  # (6, session, row, column, 4): an earlier map at the nodes, or zeros
-    wraps: bool
 
 
 class Output(NamedTuple):
@@ -49,62 +37,14 @@ class Output(NamedTuple):
     reach: Array  # (finger, session, node row, node column, 2): log of the area that errs as one
     site_beliefs: list[Array]  # each round's (6, site): log chances of the site's majority
     cavities: Array  # (6, question, 3): each site's chances, had the question not been asked
+    fields: list[Fields]  # each session's
 
 
-class Network:
-    """Runs on numpy. Training replaces `xp` and the first six methods."""
-
-    xp: Any = np
-
-    def __init__(self, weights: dict[str, Array]) -> None:
-        self.weights = weights
-
-    def weight(self, name: str, inputs: int, outputs: int, gain: float) -> Array:
-        return self.weights[name]
-
-    def relu(self, values: Array) -> Array:
-        return np.maximum(values, 0)
-
-    def silu(self, values: Array) -> Array:
-        half = values / 2
-        return half + half * np.tanh(half)
-
-    def convolve(self, maps: Array, kernel: Array, wraps: bool) -> Array:
-        """3×3, on (map, row, column, channel)."""
-        count, rows, cols, channels = maps.shape
-        padded = np.zeros((count, rows + 2, cols + 2, channels), maps.dtype)
-        padded[:, 1:-1, 1:-1] = maps
-        if wraps:
-            padded[:, :, [0, -1]] = padded[:, :, [-2, 1]]
-        # Three products of a row's windows copy a third of what one product of whole windows does.
-        windows = sliding_window_view(padded, (3, channels), axis=(2, 3))
-        windows = windows.reshape(count, (rows + 2) * cols, 3 * channels)
-        top, middle, bottom = kernel.reshape(3, 3 * channels, -1)
-        result = windows[:, : -2 * cols] @ top
-        result += windows[:, cols:-cols] @ middle
-        result += windows[:, 2 * cols :] @ bottom
-        return result
-
-    def add_at(self, values: Array, index: Array, length: int) -> Array:
-        """Sums along the second of three axes, into the places that `index` gives."""
-        first, _, last = values.shape
-        places = (np.arange(first)[:, None] * length + index)[..., None] * last + np.arange(last)
-        sums = np.zeros(first * length * last, values.dtype)
-        np.add.at(sums, places.ravel(), values.ravel())
-        return sums.reshape(first, length, last)
-
-    def log_softmax(self, logits: Array) -> Array:
-        shifted = logits - logits.max(axis=0)
-        return shifted - np.log(np.exp(shifted).sum(axis=0))
-
-    def log_chances(self, logits: Array) -> Array:
-        """From the five fingers' logits to all six labels."""
-        return self.log_softmax(self.xp.concatenate([self.xp.zeros_like(logits[:1]), logits]))
-
+class Network(Layers):
     def __call__(self, evidence: Evidence) -> Output:
         xp, earlier = self.xp, evidence.earlier
         known = xp.broadcast_to(earlier[:1], earlier[1:].shape)
-        start = self._dense("earlier", xp.concatenate([earlier[1:], known], axis=-1), WIDTHS[0])
+        start = self.dense("earlier", xp.concatenate([earlier[1:], known], axis=-1), WIDTHS[0])
         levels = {0: start}
         earlier_at_sites = self.at_sites(earlier, evidence)[..., 0]
         guess = xp.log(xp.asarray(FIRST_GUESS, dtype=xp.float32))[:, None]
@@ -117,25 +57,37 @@ class Network:
             sums = self.add_at(messages.reshape(6, -1, 1), slots, len(evidence.nodes) + 1)
             heard = self.log_softmax(sums[:, :-1, 0])
             features = self._site_features(heard, around, on_map, earlier_at_sites, evidence)
-            sites = self.silu(self._dense(f"{number}.sites.in", features, SITE_WIDTHS[0]))
+            if last := number == len(ROUNDS) - 1:
+                fields = fit_fields(self, heard, around, evidence)
+                scores, on_nodes, on_sites = map(xp.asarray, field_features(fields))
+                features = xp.concatenate([features, on_sites], axis=-1)
+                levels[0] = levels[0] + self.dense("fields", on_nodes, WIDTHS[0])
+            sites = self.silu(self.dense(f"{number}.sites.in", features, SITE_WIDTHS[0]))
             levels[0] = levels[0] + self._onto_lattice(f"{number}.sites", sites, evidence)
-            self._walk(str(number), route, levels, evidence.wraps)
+            self.walk(str(number), route, levels, evidence.wraps)
 
-            at_nodes = self._dense(f"{number}.nodes", levels[0], 4 * NODE_WIDTH, 0.1)
+            at_nodes = self.dense(f"{number}.nodes", levels[0], 4 * NODE_WIDTH, 0.1)
+            if last:
+                both = xp.concatenate([levels[0], on_nodes], axis=-1)
+                head = self.relu(self.dense("head", both, HEAD_WIDTH))
+                trust = self.dense("trust", head, 4, 0.1) + FIRST_TRUST
+                into_logits = xp.asarray(np.eye(4 * NODE_WIDTH, dtype=np.float32)[::NODE_WIDTH])
+                change = trust * scores + self.dense("shift", head, 4, 0.1)
+                at_nodes = at_nodes + change @ into_logits
             logits.append(LOGIT_SCALE * unfold(at_nodes[..., ::NODE_WIDTH])[..., 0] - 2)
             read = self.at_sites(at_nodes, evidence)
             on_map = self.log_chances(LOGIT_SCALE * read[..., 0] - 2)
             # What the surroundings say of a site's label. It is not the map's chance there: that
             # holds the site's own answers already, and a contact is larger than a cell.
             both = xp.concatenate([read, sites], axis=-1)
-            hidden = self.silu(self._dense(f"{number}.around.in", both, SITE_WIDTHS[0]))
-            change = self._dense(f"{number}.around.out", hidden, 1, 0.1)[..., 0]
+            hidden = self.silu(self.dense(f"{number}.around.in", both, SITE_WIDTHS[0]))
+            change = self.dense(f"{number}.around.out", hidden, 1, 0.1)[..., 0]
             around = self.log_chances(2 * (read[..., 0] + change) - 2)
             beliefs = self.log_softmax(around + heard)
             site_beliefs.append(beliefs)
-        hidden = self.relu(self._dense("reach.in", levels[0], WIDTHS[0]))
-        reach = unfold(self._dense("reach.out", hidden, 4 * len(REACHES_MM), 0.1))
-        return Output(logits, reach, site_beliefs, self._cavities(beliefs, messages, evidence))
+        reach = unfold(self.dense("reach", head, 4 * len(REACHES_MM), 0.1))
+        cavities = self._cavities(beliefs, messages, evidence)
+        return Output(logits, reach, site_beliefs, cavities, fields)
 
     def _cavities(self, beliefs: Array, messages: Array, evidence: Evidence) -> Array:
         # An empty slot acts as a site that is certain to be nothing.
@@ -183,62 +135,10 @@ class Network:
 
     def _onto_lattice(self, name: str, sites: Array, evidence: Evidence) -> Array:
         _, sessions, rows, cols, _ = evidence.earlier.shape
-        shares = self._dense(f"{name}.out", sites, SITE_WIDTHS[1])[:, :, None]
+        shares = self.dense(f"{name}.out", sites, SITE_WIDTHS[1])[:, :, None]
         shares = (shares * evidence.weights[..., None]).reshape(5, -1, SITE_WIDTHS[1])
         sums = self.add_at(shares, evidence.nodes.reshape(-1), 4 * sessions * rows * cols)
-        return self._dense(f"{name}.cells", sums.reshape(5, sessions, rows, cols, -1), WIDTHS[0], 3)
-
-    def _walk(self, name: str, route: str, levels: dict[int, Array], wraps: bool) -> None:
-        last = 0
-        for number, stop in enumerate(route.split()):
-            level, step = int(stop[0]), f"{name}.{number}"
-            if level > last:
-                down = self._dense(f"{step}.down", fold(levels[last]), WIDTHS[level])
-                levels[level] = levels[level] + down if level in levels else down
-            elif level < last:
-                up = self._dense(f"{step}.up", levels[last], 4 * WIDTHS[level], 0.3)
-                levels[level] = levels[level] + unfold(up)
-            if stop.endswith("*"):
-                levels[level] = levels[level] + self._block(step, levels[level], level, wraps)
-            last = level
-
-    def _block(self, name: str, maps: Array, level: int, wraps: bool) -> Array:
-        xp, width = self.xp, WIDTHS[level]
-        # The finest level is too large to afford the smoother steps that keep the others alive.
-        activate = self.silu if level else self.relu
-        if level:
-            maps = maps * ((maps * maps).sum(axis=-1, keepdims=True) / width + 0.01) ** -0.5
-        kernel = self.weight(f"{name}.kernel", 9 * width, width, 1.4)
-        hidden = self.convolve(maps.reshape(-1, *maps.shape[2:]), kernel, wraps).reshape(maps.shape)
-        shared = self._dense(f"{name}.fingers", maps.sum(axis=0) / 5, width, 0.5)
-        if level == len(WIDTHS) - 1:
-            pools = [pool(maps, axis=(2, 3), keepdims=True) for pool in (xp.mean, xp.amax)]
-            own = xp.concatenate(pools, axis=-1)
-            whole = xp.concatenate([own, xp.zeros_like(own) + own.mean(axis=0)], axis=-1)
-            summary = self.silu(self._dense(f"{name}.whole", whole, width))
-            shared = shared + self._dense(f"{name}.back", summary, width, 0.3)
-        mix = self.weight(f"{name}.mix", width, width, 0.4)
-        return (activate(hidden + shared).reshape(-1, width) @ mix).reshape(maps.shape)
-
-    def _dense(self, name: str, values: Array, width: int, gain: float = 1.0) -> Array:
-        inputs = values.shape[-1]
-        result = values.reshape(-1, inputs) @ self.weight(name, inputs, width, gain)
-        result += self.weight(f"{name}.bias", 1, width, 0)
-        return result.reshape(*values.shape[:-1], width)
-
-
-def fold(maps: Array) -> Array:
-    """Halves the rows and columns, moving each 2×2 square into the channels."""
-    *lead, rows, cols, channels = maps.shape
-    squares = maps.reshape(-1, 2, cols // 2, 2 * channels).swapaxes(1, 2)
-    return squares.reshape(*lead, rows // 2, cols // 2, 4 * channels)
-
-
-def unfold(maps: Array) -> Array:
-    """The inverse of `fold`."""
-    *lead, rows, cols, channels = maps.shape
-    squares = maps.reshape(-1, cols, 2, channels // 2).swapaxes(1, 2)
-    return squares.reshape(*lead, 2 * rows, 2 * cols, channels // 4)
+        return self.dense(f"{name}.cells", sums.reshape(5, sessions, rows, cols, -1), WIDTHS[0], 3)
 
 
 @cache
