@@ -22,6 +22,9 @@ LEAST_SIDE = 1.0  # of a lattice cell, in map cells
 CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
 MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
+# Among dense, exact answers the network is too modest, unless the map is so ragged that the sites'
+# own labels stay in doubt. Its chances are raised to a power up to this far above 1.
+SHARPENING, DENSE_SITES_PER_CELL, RAGGED_DOUBT = 0.2, 0.5, 0.015  # fitted on made-up maps
 
 
 class Belief:
@@ -46,7 +49,7 @@ class Belief:
 
         site_counts = np.array([len(sites) for sites in self._questions], np.intp)
         answers = np.array([as_set(fingers) for _, fingers in usable], np.intp)
-        self._slip_level = assumed.slips.level
+        self._slip_level, self._exact_chance = assumed.slips.level, assumed.exact_chance
         self._likelihoods = assumed.likelihoods(site_counts, answers)
         for likelihood, (sites, fingers) in zip(self._likelihoods, usable, strict=True):
             if len(sites) == 1 < len(fingers):
@@ -66,7 +69,14 @@ class Belief:
             )
             logits = down @ output.logits[-1][:, 0] @ across.T
             total = total + np.exp(trained_network().log_chances(logits))
-        return np.divide(total, len(MIRRORS))
+        sharpened = np.power(total, self._sharpening())
+        return sharpened / sharpened.sum(axis=0)
+
+    def _sharpening(self) -> float:
+        density = len(self.sites) / (DENSE_SITES_PER_CELL * self.lattice.rows * self.lattice.cols)
+        doubts = 1 - np.exp(self.output.site_beliefs[-1].max(axis=0))
+        smooth = math.exp(-doubts.sum() / max(len(doubts), 1) / RAGGED_DOUBT)
+        return 1 + SHARPENING * self._exact_chance * min(density, 1) ** 2 * smooth
 
     def _look(self, lattice: Lattice) -> Output:
         return trained_network()(self._evidence(lattice))
