@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from phantommap import Calibration
+from phantommap.learn.adaptive.checks import several_sites
 from phantommap.learn.questions import MIN_SITE_DISTANCE_MM, Estimate, Surface
+from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import UNKNOWN
 from phantommap.maps.generator import set_member
 from phantommap.maps.geometry import Grid
@@ -89,6 +91,15 @@ def test_someone_who_cannot_separate_sites_gets_one(run, one_site):
     assert all(len(probe.sites) <= 1 for probe in later if probe.kind != "screen")
     assert calibration.estimate().findings["several_sites"] is False
     assert error_percent(calibration, MAPS[0]) < 1.5 * error_percent(one_site[0], MAPS[0])
+
+
+def test_several_sites_stay_on_trial_only_until_a_screen(three_sites):
+    screened = three_sites.observations
+    unscreened = [each for each in screened if each.probe.kind != "screen"]
+    reliability = assess(screened, Grid())
+    assert several_sites(unscreened, 0.5, reliability)
+    assert not several_sites(unscreened, 0.2, reliability)
+    assert not several_sites(screened, 0.5, reliability)
 
 
 def test_someone_who_tires_falls_back_to_one_site(run, three_sites):
