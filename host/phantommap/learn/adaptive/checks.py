@@ -14,7 +14,7 @@ FEWEST_FOR_BLANK = 4  # answers
 ANSWERS_PER_REPEAT = 50
 FEWEST_FOR_REPEAT = 40  # answers of each 50
 REPEAT_GAP = 4  # questions, so that the person does not simply remember
-MOST_CHECKS_SHARE = 0.1  # of the questions so far, for blanks and for repeats each
+MOST_CHECKS_SHARE = 0.15  # of the questions so far, for blanks and for repeats each
 SUSPICIOUS_LOG_ODDS = 2.0
 
 TRUSTED, GIVEN_UP = 0.85, 0.03  # chances that the person can tell several sites apart

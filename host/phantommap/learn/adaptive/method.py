@@ -16,6 +16,7 @@ from phantommap.learn.reliability import Reliability, assess
 from phantommap.maps.fingers import NOTHING, UNKNOWN
 from phantommap.maps.geometry import Site
 
+LONE_FINGER_ANSWERS = 10
 PERSON_EVERY = 5  # answers; judging the person takes a pass of the network of its own
 
 # On matrices this small, more threads gain nothing, are ten times slower on a busy computer, and
@@ -95,7 +96,10 @@ class AdaptiveMethod:
         self, observations: Sequence[Observation], belief: Belief, reliability: Reliability
     ) -> int:
         trusted = several_sites(observations, belief.person.able_chance, reliability)
-        return self._max_sites if trusted else 1
+        # Sites on one finger mask each other, and no other finger is in sight to pair them with.
+        named = [each.fingers for each in observations if each.fingers]
+        lone = len(named) >= LONE_FINGER_ANSWERS and len(set().union(*named)) == 1
+        return self._max_sites if trusted and not lone else 1
 
     def _findings(
         self, observations: Sequence[Observation], belief: Belief, reliability: Reliability
