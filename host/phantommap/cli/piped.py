@@ -7,12 +7,12 @@ import click
 
 from phantommap.cli.replies import RATING_KEYS, parse_reply
 from phantommap.errors import PhantomMapError
-from phantommap.session.person import Progress, Question, Rating, Reply, Request
+from phantommap.session.person import Person, Progress, Question, Rating, Reply, Request
 
 MAX_LINE_CHARS = 10_000
 
 
-class PipedOperator:
+class PipedOperator(Person):
     """Each prompt is a whole line on standard error, so that a program can take turns with it."""
 
     def __init__(self, sleep: Callable[[float], None]) -> None:

@@ -22,7 +22,7 @@ from phantommap.cli.replies import (
 from phantommap.cli.text_map import text_map
 from phantommap.learn.questions import Estimate
 from phantommap.session.events import Answer, Note
-from phantommap.session.person import Progress, Question, Rating, Reply, Request
+from phantommap.session.person import Person, Progress, Question, Rating, Reply, Request
 
 COLUMNS = 79
 BAR_COLUMNS = 30
@@ -31,7 +31,7 @@ REST_AFTER_S = 600.0
 PAIN = REPLY_KEYS["p"]
 
 
-class Screen:
+class Screen(Person):
     """A `Person` at a terminal."""
 
     def __init__(self, console: Console) -> None:
@@ -101,6 +101,9 @@ class Screen:
                 return False
         self._rested_s, self._message = time.monotonic(), ""
         return True
+
+    def pause(self, text: str) -> Reply | None:
+        return None if self.rest(text) else Request.QUIT
 
     def say(self, text: str) -> None:
         self._message = f"{self._message}\n{text}".strip("\n")

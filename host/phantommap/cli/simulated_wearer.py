@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from phantommap.maps.geometry import Placement
 from phantommap.session.events import Answer
-from phantommap.session.person import Progress, Question, Rating
+from phantommap.session.person import Person, Progress, Question, Rating
 from phantommap.sim.contact import Contact
 from phantommap.sim.control import Control
 from phantommap.sim.participant import Participant
@@ -13,7 +13,7 @@ LINGER_S = 0.3  # a servo is still on its way back when its stimulus ends
 _RATINGS = {"unfelt": Rating.UNFELT, "fine": Rating.COMFORTABLE, "too strong": Rating.TOO_STRONG}
 
 
-class SimulatedWearer:
+class SimulatedWearer(Person):
     """A `Person` who knows only what the simulated chips put on the skin, or a hand pressed."""
 
     def __init__(
@@ -25,6 +25,7 @@ class SimulatedWearer:
         show: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
         self._participant = participant
+        self.simulated = participant.style
         self._control = control
         self._size_mm = size_mm
         self._placement = placement

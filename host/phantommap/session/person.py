@@ -1,12 +1,25 @@
-"""Whoever answers: an operator at the keyboard, or a simulated participant."""
+"""Whoever answers: an operator at a terminal, pipe or browser, or a simulated wearer.
 
-from dataclasses import dataclass
+Every prompt and confirmation of a procedure goes through a `Person`, who shows it and returns
+what was meant. What a reply leads to is the procedure's business.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.geometry import Patch
+from phantommap.maps.geometry import Patch, Placement
 from phantommap.session.events import Answer, Note
+
+if TYPE_CHECKING:
+    from phantommap.learn.questions import Estimate
+    from phantommap.session.record import Session
+
+Position = tuple[float, float]  # x and y on the limb
 
 
 class Request(Enum):
@@ -28,15 +41,55 @@ class Rating(Enum):
     ABORT = auto()
 
 
-Reply = Answer | Note | Request
+@dataclass(frozen=True)
+class Correction:
+    """Another answer to an earlier touch. Later answers stay."""
+
+    number: int  # from 1, in `Progress.answers`
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class OwnPoint:
+    """Touch here next, in place of the method's point."""
+
+    position: Position
+
+
+@dataclass(frozen=True)
+class KeepOutArea:
+    """Never touch this skin, from now on."""
+
+    patch: Patch
+    name: str = ""
+
+
+Reply = Answer | Note | Request | Correction | OwnPoint | KeepOutArea
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What lasts through a sitting. The session and the forbidden skin are always current."""
+
+    session: "Session"
+    forbidden: Callable[[], Sequence[Patch]] = tuple
+    placement: Placement = field(default_factory=Placement)  # of the array, if there is one
+    size_mm: tuple[float, float] | None = None  # of the array; None: touched by hand
+    sleep: Callable[[float], None] = time.sleep  # on the clock of whatever touches
 
 
 @dataclass(frozen=True)
 class Progress:
+    """Where a procedure stands before a touch."""
+
     title: str
     done: int
     total: int
     previous: Answer | None = None
+    answers: Sequence[Answer] = ()  # so far in this run, oldest first
+    several: bool = False  # whether several sites may be touched at once
+    # While mapping: the map so far. Only then is an `OwnPoint` taken.
+    live_map: "Callable[[], Estimate] | None" = None
 
 
 @dataclass(frozen=True)
@@ -48,20 +101,56 @@ class Question:
     pressed: tuple[Patch, ...] = ()  # where, if by hand
 
 
+@dataclass(frozen=True)
+class Field:
+    """One line of a form."""
+
+    name: str
+    question: str
+    choices: tuple[str, ...] = ()  # none: any text
+    default: str = ""
+
+
 class StoppedError(PhantomMapError):
     """The operator ended a procedure early. Nothing is lost."""
 
 
-class Person(Protocol):
-    def get_ready(self, progress: Progress, seconds: float) -> Reply | None:
-        """Let the time before a stimulus pass. Returns early with anything but a fresh answer."""
+class Person:
+    """A subclass need only `answer`. Whatever it leaves out is declined."""
 
-    def answer(self, question: Question) -> Reply: ...
+    simulated: str | None = None  # the style of a simulated wearer; None for a real one
+    scene: Scene  # while attending
+
+    @contextmanager
+    def attending(self, scene: Scene) -> Iterator[None]:
+        """Lasts while the skin may be touched. Forms and confirmations may come outside it."""
+        self.scene = scene
+        yield
+
+    def get_ready(self, progress: Progress, seconds: float) -> Reply | None:
+        """Let the time before a stimulus pass. Returns early with pain, or what is no answer."""
+        self.scene.sleep(seconds)
+        return None
+
+    def answer(self, question: Question) -> Reply:
+        return Request.QUIT
 
     def rate(self, title: str, duration_s: float) -> Rating:
         """Rate the comfort step that has just begun."""
+        return Rating.ABORT
 
-    def rest(self, text: str) -> bool:
-        """Wait until the person is ready. False if they would rather stop."""
+    def pause(self, text: str) -> Reply | None:
+        """Wait until the person is ready. Returns early as `get_ready` does."""
+        self.say(text)
+        return None
 
-    def say(self, text: str) -> None: ...
+    def say(self, text: str) -> None:
+        """A message that needs no reply."""
+
+    def confirm(self, question: str) -> bool:
+        """True only for a deliberate yes."""
+        return False
+
+    def fill_in(self, form: Sequence[Field]) -> dict[str, str] | None:
+        """The text of each field by its name, or None if there is nobody to ask."""
+        return None
