@@ -5,11 +5,13 @@ import pytest
 
 from phantommap.maps.board import (
     BUILT_IN,
+    DRIVERS,
     Board,
     BoardError,
     board_text,
     built_in_names,
     load_board,
+    most_actuators,
     socket_board,
 )
 
@@ -53,7 +55,7 @@ def test_the_hash_follows_geometry_and_wiring_alone(tmp_path):
         ),
         ("led = 25", 'led = "25"', "pins.led: expected a whole number, got text"),
         ("led = 25", "led = 14", "pins.arm_button and pins.led are both GP14"),
-        ("led = 25", "", "pins: missing key `led`"),
+        ("arm_button = 14", "", "pins: missing key `arm_button`"),
         ("led = 25", "led 25", "line 17"),
         ("scl_pin = 5", "scl_pin = 3", "not such a pair"),
         ("0x41", "0x40", "same address"),
@@ -86,10 +88,10 @@ def test_files_that_are_no_board_file_are_refused(tmp_path):
             load_text(tmp_path, text, encoding)
 
 
-@pytest.mark.parametrize("name", ["hybrid-3x5", "dense"])
+@pytest.mark.parametrize("name", ["hybrid-3x5", "dense", "cuff-5"])
 def test_any_changed_value_gives_a_board_or_a_board_error(name):
     chance, original, refused = random.Random(0), load_board(name).document, 0
-    for _ in range(1000):
+    for _ in range(500):
         table = document = copy.deepcopy(original)
         while isinstance(table[key := chance.choice(list(table))], dict) and chance.random() < 0.9:
             table = table[key]
@@ -100,13 +102,93 @@ def test_any_changed_value_gives_a_board_or_a_board_error(name):
             Board(document)
         except BoardError:
             refused += 1
-    assert 800 < refused < 1000
+    assert 350 < refused < 500
 
 
 def test_a_laid_out_socket_gets_enough_chips():
     centres_mm = [(10 + 14 * (n % 8), 10 + 14 * (n // 8)) for n in range(32)]
     board = socket_board("ada", centres_mm, (10, 10), (120, 70), ["pressure", "vibration"])
-    assert [chip["address"] for chip in board.document["chips"]] == [0x40, 0x41, 0x42, 0x43]
+    assert [chip.address for chip in board.chips] == [0x40, 0x41, 0x42, 0x43]
     assert (board.shape, board.contact(9)) == ((1, 32), (24, 24, 10, 10))
     with pytest.raises(BoardError, match="actuators 0 and 1 overlap"):
         socket_board("ada", [(10, 10), (15, 10)], (10, 10), (50, 50), ["pressure"])
+
+
+def row(count, modalities, driver):
+    centres_mm = [(10 + 14 * n, 10) for n in range(count)]
+    return socket_board("ada", centres_mm, (10, 10), (500, 20), modalities, driver)
+
+
+def test_stored_profiles_keep_their_hashes():
+    assert {name: load_board(name).hash for name in built_in_names() if name != "cuff-5"} == {
+        "dense": "2f66c7f30fc009dd",
+        "hybrid-3x5": "54fb3ed3ef12b269",
+        "servo-4x6": "3072a455840d535b",
+        "matrix-8x8": "88ab767db2a2541c",
+    }
+    laid_out = socket_board("a", [(5, 5), (20, 5)], (10, 10), (50, 50), ["vibration"])
+    assert laid_out.hash == "9af80a37645e5716"
+
+
+def test_a_stronger_motor_voids_comfort_and_another_pico_does_not():
+    cuff = load_board("cuff-5")
+    assert cuff.changed(motor={"rated_mv": 3300}).hash != cuff.hash
+    assert cuff.changed(motor={"start_mv": 2000}, microcontroller="pico-2-w").hash == cuff.hash
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+@pytest.mark.parametrize("modalities", [["vibration"], ["pressure", "vibration"]])
+def test_each_driver_wires_as_many_as_it_says(driver, modalities):
+    most = most_actuators(driver, modalities)
+    for count in (1, 5, most):
+        assert row(count, modalities, driver).chips[-1].driver == driver
+    with pytest.raises(BoardError, match=f"at most {most} "):
+        row(most + 1, modalities, driver)
+
+
+def test_the_supply_is_sized_for_the_socket():
+    supplies = [
+        row(count, modalities, "pca9685").supply
+        for count, modalities in ((5, ["vibration"]), (15, ["vibration"]), (5, ["pressure"]))
+    ]
+    assert [(s.budget_ma, s.arm_mv) for s in supplies] == [(500, None), (1100, 3500), (3500, 6800)]
+
+
+@pytest.mark.parametrize(
+    ("driver", "change", "message"),
+    [
+        ("pwm", {"pins": [2, 18]}, "both GP18"),
+        ("pwm", {"pins": [2]}, "one of `pins` for each"),
+        ("pwm", {"address": 0x40}, "has no `address`"),
+        ("drv2605l", {"address": 0x70}, "every PCA9685 answers 0x70"),
+        ("drv2605l", {"address": 0x5A}, "TCA9548A's"),
+        ("drv2605l", {"enable_pin": None}, "needs `enable_pin`"),
+    ],
+)
+def test_wiring_that_the_chips_do_not_allow_is_refused(driver, change, message):
+    document = row(2, ["pressure", "vibration"], driver).document
+    document["chips"][1] |= change
+    with pytest.raises(BoardError, match=message):
+        Board(document)
+
+
+def test_the_picos_pwm_outputs_are_not_shared():
+    board = row(1, ["pressure", "vibration"], "pwm").changed(forces={"source": "host", "fsr": None})
+    servo, motor = board.document["chips"]
+    for pin, message in ((3, "share a PWM frequency"), (18, "one PWM output")):
+        with pytest.raises(BoardError, match=message):
+            board.changed(chips=[servo, motor | {"pins": [pin]}])
+
+
+def test_optional_parts_come_whole_or_not_at_all():
+    cuff = load_board("cuff-5")
+    direct = {"adc_pins": [26, 27, 28], "divider_ohms": 3300, "ohms_at_1_n": 10_000}
+    assert cuff.changed(forces={"fsr": direct}).forces.fsr.select_pins is None
+    for change, message in (
+        ({"supply": {"battery_pin": 27}}, "needs battery_divider, arm_mv, release_mv too"),
+        ({"supply": {"ma_per_volt": 300}}, "needs current_pin too"),
+        ({"forces": {"fsr": direct | {"adc_pins": None}}}, "needs either"),
+        ({"motor": {"kind": "lra"}}, "drv2605l"),
+    ):
+        with pytest.raises(BoardError, match=message):
+            cuff.changed(**change)

@@ -10,6 +10,7 @@ from pathlib import Path
 import phantommap_firmware
 import phantommap_protocol
 from phantommap.maps.board import Board
+from phantommap.maps.board_microcontrollers import OWN_LED_PIN
 from phantommap_protocol.records import CONFIG_FILE
 
 # Any 0x03 in a frame would end a script as a Ctrl-C, and MicroPython allows that anew for each.
@@ -32,11 +33,14 @@ def installation(board: Board, arch: str | None) -> dict[str, bytes]:
 
 def config_bytes(board: Board) -> bytes:
     """What the firmware knows of its board. The handshake's `config_crc` is the CRC-32 of this."""
+    microcontroller = board.microcontroller
     config = {
         "format": 1,
         "build": build_id(),
         "hash": board.hash,
         "board": board.document,
+        "led": microcontroller.led if board.pins.led == OWN_LED_PIN else board.pins.led,
+        "scratch": microcontroller.processor.scratch,
     }
     return json.dumps(config, separators=(",", ":")).encode()
 
