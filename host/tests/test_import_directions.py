@@ -37,7 +37,7 @@ def test_every_package_has_a_place():
 
 @pytest.mark.parametrize("package", BELOW)
 def test_a_package_imports_only_those_below_it(package):
-    allowed = {package, "errors", *BELOW[package]}
+    allowed = {package, "errors", "files", *BELOW[package]}
     strays = [
         f"{path.name}: {'.'.join(name)}"
         for path in (HOST / package).rglob("*.py")

@@ -47,7 +47,7 @@ class Main(click.Group):
         try:
             return super().invoke(ctx)
         except PhantomMapError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(f"{error}{self._flag_for(ctx, error.option)}") from error
         except BrokenPipeError:
             raise  # click ends quietly when a pipe's reader has gone
         except OSError as error:
@@ -56,6 +56,16 @@ class Main(click.Group):
                 f"{where}{error.strerror or error}. Check the path, its permissions and the free "
                 "disk space, then run the command again."
             ) from error
+
+    def _flag_for(self, ctx: click.Context, option: str | None) -> str:
+        """The library names a parameter; the user needs this command's flag for it."""
+        if option and ctx.invoked_subcommand:
+            flag = "--" + option.replace("_", "-")
+            for parameter in self.commands[ctx.invoked_subcommand].params:
+                named = parameter.name == option or flag in parameter.opts
+                if named and isinstance(parameter, click.Option):
+                    return f" (Option {max(parameter.opts, key=len)}.)"
+        return ""
 
 
 @click.group(

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from phantommap.maps.answers import TrialKind
 from phantommap.maps.geometry import Grid, Site
+from phantommap.maps.limb import Limb
 
 MIN_SITE_DISTANCE_MM = 25.0  # between the centres of sites that are touched together
 
@@ -26,6 +27,7 @@ class Surface:
     sites: tuple[Site, ...] | None = None
     # Where `sites` is None, the side of the smallest square that can be touched, in cells.
     smallest: int = 1
+    limb: Limb = field(default_factory=Limb)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Probe:
 
     sites: tuple[Site, ...]
     kind: TrialKind = "map"
+    # (sites, 3): the same places in space. `Calibration.ask` fills it in.
+    points_mm: NDArray[np.floating] = field(
+        default_factory=lambda: np.zeros((0, 3)), compare=False, repr=False
+    )
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,20 @@ class Estimate:
     doubt: str | None = None
     # What the method found out about the person, as plain values for JSON.
     findings: dict[str, Any] = field(default_factory=dict)
+    limb: Limb = field(default_factory=Limb)
+    # (6, rows, cols): thumb to little, then the palm. Each has its own chance of being felt.
+    felt: NDArray[np.floating] | None = None
+    examined: NDArray[np.bool_] | None = None  # (rows, cols): near enough to a touch to be judged
+    gap_mm: float | None = None  # the widest disc of mapped skin that was never touched
+    surveyed: bool = False  # whether the search has covered all the mapped skin
+    finger_error_percent: float | None = None  # the expected error, over the fingers' area
+
+    def felt_at(self, points_mm: ArrayLike) -> NDArray[np.floating]:
+        """(points, 5): the chance that each finger is felt at the skin nearest to each point."""
+        grid, positions = self.grid, self.limb.positions_mm(points_mm)
+        cols, rows = ((positions - (grid.left_mm, grid.top_mm)) // grid.cell_mm).astype(int).T
+        felt = self.felt if self.felt is not None else np.eye(7)[1:, self.labels.clip(0)]
+        return felt[:5, rows.clip(0, grid.rows - 1), cols.clip(0, grid.cols - 1)].T
 
 
 class Method(Protocol):

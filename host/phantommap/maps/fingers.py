@@ -4,6 +4,7 @@ UNKNOWN = -1  # skin that no placement covered, or that was off limits
 NOTHING = 0
 FINGERS = (1, 2, 3, 4, 5)
 LABEL_COUNT = 6
+PALM = 6  # may be felt like a finger, but is never a cell's label
 
 NAMES = {
     UNKNOWN: "unknown",
