@@ -157,8 +157,8 @@ def test_the_supply_is_sized_for_the_socket():
 @pytest.mark.parametrize(
     ("driver", "change", "message"),
     [
-        ("pwm", {"pins": [2, 18]}, "both GP18"),
-        ("pwm", {"pins": [2]}, "one of `pins` for each"),
+        ("pwm", {"pins": [4, 18]}, "both GP18"),
+        ("pwm", {"pins": [4]}, "one of `pins` for each"),
         ("pwm", {"address": 0x40}, "has no `address`"),
         ("drv2605l", {"address": 0x70}, "every PCA9685 answers 0x70"),
         ("drv2605l", {"address": 0x5A}, "TCA9548A's"),
