@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phantommap.maps.answers import PALM, Answer, parse_answer
+from phantommap.maps.answers import Answer, parse_answer
+from phantommap.maps.fingers import PALM
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,7 @@ def command(
     from phantommap.cli.map_summary import print_summary, summarise
     from phantommap.cli.screen import Screen
     from phantommap.cli.sitting import sitting
+    from phantommap.maps.limb import Limb as Shape
     from phantommap.session import plan
     from phantommap.session.calibrate import Mapping
     from phantommap.session.journal import is_new
@@ -164,7 +165,7 @@ def command(
         sit.admit_answers()
         sit.journal.append(*plan.changes(session, settings, coverage, prior, answers, touch))
 
-        grid = ManualGrid(*coverage.size_mm, coverage.spacing_mm or 0)
+        grid = ManualGrid(Shape.cylinder(*coverage.size_mm), coverage.spacing_mm or 0)
         with sit.questions([touch]) if touch else sit.by_hand(grid) as examiner:
             if manual:
                 _hand_out(grid, session, examiner, paper)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps.fingers import FINGERS, NAMES, PALM
 
 TrialKind = Literal["map", "blank", "repeat", "screen"]
 # "other" is a part of the hand that is no finger, the palm included; "stump" is the skin itself.
@@ -15,7 +15,6 @@ Strength = Literal["weak", "moderate", "strong"]
 Quality = Literal["touch", "pressure", "vibration", "tingling", "cold", "warm", "movement"]
 Finger = Annotated[int, Meta(ge=1, le=5)]
 
-PALM = 6  # where the parts of the hand are numbered, it follows the fingers
 MAX_ANSWERS = 5000  # in a session or a sheet
 PROBE_MM = 4.0  # what a press by hand touches: the tip of a blunt pen
 

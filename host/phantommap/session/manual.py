@@ -1,44 +1,88 @@
-"""The printed grid that an operator presses by hand."""
+"""Touching by hand: the named points of the printed grid, and the operator who presses them."""
 
+import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from string import ascii_uppercase
 
+from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import PROBE_MM
 from phantommap.maps.geometry import Patch
+from phantommap.maps.limb import Limb
 from phantommap.session.examiner import Delivery
-from phantommap.session.person import Question
+from phantommap.session.person import Position, Question
+from phantommap.session.record import Session
 
 DEFAULT_SPACING_MM = 10
+CLOSEST_SHARE = 0.6  # of the spacing: where the limb narrows past it, a row's squares merge
 
 
 @dataclass(frozen=True)
 class ManualGrid:
-    """Points at the centres of squares, from the landmark at the top left: A1, B1, and so on."""
+    """Points at the centres of squares, from the landmark at the top left: A1, B1, and so on.
 
-    width_mm: float
-    height_mm: float
+    On a limb with an end, the columns go right round and run to the tip, so a letter is always one
+    direction. Where they crowd, squares merge and take their first letter. The last row is the tip.
+    """
+
+    limb: Limb
     spacing_mm: int = DEFAULT_SPACING_MM
 
     @property
-    def rows(self) -> int:
-        return int(self.height_mm // self.spacing_mm)
+    def width_mm(self) -> float:
+        return self.limb.grid().width_mm
 
     @property
+    def height_mm(self) -> float:
+        return self.limb.length_mm or self.limb.grid().height_mm
+
+    @property
+    def rows(self) -> int:
+        if self.limb.has_end:
+            return math.floor(self.height_mm / self.spacing_mm + 0.5 - CLOSEST_SHARE) + 1
+        return int(self.height_mm // self.spacing_mm)
+
+    @cached_property
     def cols(self) -> int:
-        return int(self.width_mm // self.spacing_mm)
+        if not self.limb.has_end:
+            return int(self.width_mm // self.spacing_mm)
+        widest_mm = float(self.limb.girth_mm(range(int(self.height_mm))).max())
+        return 4 * max(1, round(widest_mm / self.spacing_mm / 4))
+
+    @property
+    def column_mm(self) -> float:
+        """A column's width in x."""
+        return self.width_mm / self.cols if self.limb.has_end else self.spacing_mm
+
+    def y_mm(self, row: int) -> float:
+        at_tip = self.limb.has_end and row == self.rows - 1
+        return self.height_mm if at_tip else (row + 0.5) * self.spacing_mm
+
+    @cached_property
+    def spans(self) -> tuple[int, ...]:
+        """For each row, how many columns one of its squares takes."""
+        divisors = [n for n in range(1, self.cols + 1) if self.cols % n == 0]
+        skin_mm = self.column_mm * self.limb.scale([self.y_mm(row) for row in range(self.rows)])
+        least_mm = CLOSEST_SHARE * self.spacing_mm
+        return tuple(next((n for n in divisors if n * mm >= least_mm), self.cols) for mm in skin_mm)
 
     def point(self, row: int, col: int) -> Patch:
-        return Patch(
-            (col + 0.5) * self.spacing_mm, (row + 0.5) * self.spacing_mm, PROBE_MM, PROBE_MM
-        )
+        """What is pressed in the square that holds this row and column."""
+        span = self.spans[row]
+        x_mm = (col // span + 0.5) * span * self.column_mm
+        return Patch(round(x_mm, 2), self.y_mm(row), PROBE_MM, PROBE_MM)
 
     def points(self) -> list[Patch]:
-        return [self.point(row, col) for row in range(self.rows) for col in range(self.cols)]
+        spans = enumerate(self.spans)
+        return [self.point(row, col) for row, span in spans for col in range(0, self.cols, span)]
 
     def square(self, patch: Patch) -> tuple[int, int]:
-        """The row and column that a patch's centre is in."""
-        return int(patch.y_mm // self.spacing_mm), int(patch.x_mm // self.spacing_mm)
+        """The row and first column of the square nearest to a patch's centre."""
+        row = min(range(self.rows), key=lambda row: abs(self.y_mm(row) - patch.y_mm))
+        col = min(max(int(self.limb.wrapped(patch.x_mm) // self.column_mm), 0), self.cols - 1)
+        return row, col - col % self.spans[row]
 
     def name(self, point: Patch) -> str:
         """Columns are lettered as in a spreadsheet, and rows numbered from 1."""
@@ -47,22 +91,64 @@ class ManualGrid:
         letters = (ascii_uppercase[first - 1] if first else "") + ascii_uppercase[last]
         return f"{letters}{row + 1}"
 
+    def square_named(self, name: str) -> Patch | None:
+        """The whole square, at its true size. None if the grid has no such name."""
+        match = re.fullmatch(r"([A-Z]?)([A-Z])(\d{1,3})", name.strip().upper())
+        if not match:
+            return None
+        first = ascii_uppercase.index(match[1]) + 1 if match[1] else 0
+        row, col = int(match[3]) - 1, first * len(ascii_uppercase) + ascii_uppercase.index(match[2])
+        if not (0 <= row < self.rows and col < self.cols):
+            return None
+        x_mm, y_mm, *_ = self.point(row, col)
+        if self.spans[row] == self.cols and self.limb.has_end:
+            side_mm = max(self.spacing_mm, 2 * (y_mm - row * self.spacing_mm))
+            return Patch(x_mm, y_mm, side_mm, side_mm)
+        widest = float(self.limb.scale([y_mm - self.spacing_mm / 2, y_mm]).max())
+        return Patch(x_mm, y_mm, self.spans[row] * self.column_mm * widest, self.spacing_mm)
+
+    def locate(self, text: str) -> Position:
+        """A place as the operator types it: a point's name, or x and y."""
+        if square := self.square_named(text):
+            return square[:2]
+        if numbers := re.fullmatch(
+            r"(-?\d{1,3}(?:\.\d+)?)[,\s]+(-?\d{1,3}(?:\.\d+)?)", text.strip()
+        ):
+            return float(numbers[1]), float(numbers[2])
+        raise PhantomMapError(
+            f"{text!r:.40} is no place. Give a point of the grid, from A1 to "
+            f"{self.name(self.point(self.rows - 1, self.cols - 1))}, or X,Y in millimetres."
+        )
+
+
+def grid_of(session: Session) -> ManualGrid:
+    """The grid that the session was last pressed on, or else the one that it would be."""
+    limb = session.limb
+    last = next((each for each in reversed(session.coverages) if each.spacing_mm), None)
+    if last and not limb.has_end:
+        limb = replace(limb, length_mm=last.size_mm[1])
+    return ManualGrid(limb, (last and last.spacing_mm) or DEFAULT_SPACING_MM)
+
 
 class Hand:
-    """The operator as the stimulator: told where to press, by the name on the printed grid."""
+    """The operator as the stimulator: told where to press, by name and for a tape measure."""
 
     def __init__(self, grid: ManualGrid) -> None:
         self._grid = grid
 
     def present(self, patches: Sequence[Patch], modality: str) -> Delivery:
-        points = tuple(self._grid.point(*self._grid.square(patch)) for patch in patches)
-        names = " and ".join(map(self._grid.name, points))
-        instruction = (
-            f"Press {names}{' together' if len(points) > 1 else ''} for a second."
-            if points
-            else "Move your hand as usual, but do not touch the skin."
-        )
-        return Delivery(Question(instruction=instruction, pressed=points), points)
+        instruction = "Move your hand as usual, but do not touch the skin."
+        if patches:
+            grid, names = self._grid, []
+            for patch in patches:
+                on_grid = grid.point(*grid.square(patch))[:2] == patch[:2]
+                at = f"x {grid.limb.wrapped(patch.x_mm):.0f}, y {patch.y_mm:.0f}"
+                names.append(grid.name(patch) if on_grid else at)
+            places = "; ".join(grid.limb.describe(patch[:2]) for patch in patches)
+            together = " together" * (len(patches) > 1)
+            probe = f" ({modality})" * (modality != "manual")
+            instruction = f"Press {' and '.join(names)}{together} for a second{probe}: {places}."
+        return Delivery(Question(instruction=instruction, pressed=tuple(patches)), tuple(patches))
 
     def wait_before_s(self, gap_s: float) -> float:
         return 0.0  # finding the point takes a varying time by itself

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Surface
 from phantommap.maps.geometry import MAX_SIDE_MM, Grid, Patch, around_mm
+from phantommap.maps.limb import Limb
 from phantommap.session.events import Coverage
 from phantommap.session.manual import ManualGrid
 from phantommap.session.masks import actuator_site, array_patch, is_fine, is_masked, masks_for
@@ -41,7 +42,7 @@ def surface_of(
         free = (a for a in range(board.count) if not is_masked(actuator_site(board, a), masks))
         contacts = [board.contact(actuator) for actuator in free]
     elif last.spacing_mm:
-        contacts = ManualGrid(*last.size_mm, last.spacing_mm).points()
+        contacts = ManualGrid(Limb.cylinder(*last.size_mm), last.spacing_mm).points()
     else:
         return Surface(grid, mapped, touchable)
     on_limb = (last.placement.to_limb(contact, last.size_mm) for contact in contacts)
