@@ -16,8 +16,9 @@ BELOW = {
     "fitting": {"maps", "learn"},
     "sim": {"maps", "link"},
     "session": {"maps", "learn", "link", "fitting"},
-    "report": {"maps", "learn", "fitting", "session"},
-    "research": {"maps", "learn", "report"},
+    "parts": {"maps", "learn", "fitting"},
+    "report": {"maps", "learn", "link", "fitting", "session", "parts"},
+    "research": {"maps", "learn", "link", "fitting", "sim", "session", "report"},
     "cli": {"maps", "learn", "link", "fitting", "sim", "session", "report", "research"},
 }
 

@@ -28,8 +28,9 @@ SERVO_HORN_TO_TABS_MM = 11.0
 SERVO_HORN_TO_BASE_MM = 30.0
 SERVO_SHAFT_TO_END_MM = 5.9
 SERVO_SHAFT_MM = 30.0  # above the skin
+SERVO_HORN_MM = 15.0  # from the shaft to its tip
 PLATE_MM = 3.0  # that the tabs are screwed to
-GUIDE_MM = 12.0  # the top of the pusher's guide, above the skin
+GUIDE_MM = 9.0  # the top of the pusher's guide, above the skin
 COIN_MM = 3.0  # the floor of a coin motor's pocket, above the skin
 
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]  # least and greatest corner
@@ -83,8 +84,8 @@ def seat_for(modalities: Sequence[str], contact_mm: Sequence[float]) -> Seat:
 def seat_frames(limb: Limb, positions: ArrayLike) -> tuple[Floats, Floats]:
     """Each seat's origin (..., 3), and its three axes as rows (..., 3, 3)."""
     origins, out = limb.points_mm(positions), limb.normals(positions)
-    above = limb.points_mm(np.asarray(positions, float) - (0, 2))
-    across = np.cross(above - limb.points_mm(np.asarray(positions, float) + (0, 2)), out)
+    above, below = (limb.points_mm(np.add(positions, (0, step_mm))) for step_mm in (-2, 2))
+    across = np.cross(above - below, out)
     across /= np.linalg.norm(across, axis=-1, keepdims=True)
     return origins, np.stack([across, np.cross(out, across), out], axis=-2)
 
