@@ -15,6 +15,7 @@ from phantommap.cli.main import main
 from phantommap.link import discovery, transport, uf2
 from phantommap.link.errors import Disconnected, LinkError, PortBusy
 from phantommap.link.transport import Transport, write_past_lock
+from phantommap.maps.board_microcontrollers import RP2040, RP2350
 
 
 @pytest.fixture
@@ -154,7 +155,7 @@ def test_nothing_is_written_to_a_device_that_was_not_meant(usb, pty, monkeypatch
     assert not printer.read() and not stranger.read()
 
 
-def image(blocks=3, family=uf2.RP2040_FAMILY):
+def image(blocks=3, family=RP2040.uf2_family):
     return b"".join(
         struct.pack("<8I", 0x0A324655, 0x9E5D5157, 0x2000, 0x10000000, 256, n, blocks, family)
         + bytes(476)
@@ -170,9 +171,9 @@ def image(blocks=3, family=uf2.RP2040_FAMILY):
         (b"<html>".ljust(512), "not a UF2"),
         (image()[:-1], "not a UF2"),
         (image()[:-512], "incomplete"),
-        (image(family=0xE48BFF59), "another chip"),
+        (image(family=0xE48BFF5A), "RISC-V"),
     ],
-    ids=["empty", "web page", "torn", "short", "Pico 2"],
+    ids=["empty", "web page", "torn", "short", "RISC-V"],
 )
 def test_a_bad_image_is_refused(tmp_path, content, message):
     (tmp_path / "a.uf2").write_bytes(content)
@@ -189,11 +190,22 @@ def test_an_image_goes_only_to_a_picos_bootloader(usb, tmp_path):
     other = mount("FEATHERBOOT", "SAMD21G18A-Feather-v0")
     for drive in (None, other):
         with pytest.raises(LinkError, match="no Pico in bootloader mode"):
-            uf2.install_image(image(), drive)
+            uf2.install_image(uf2.Image(image(), RP2040), drive)
     pico = mount("RPI-RP2", "RPI-RP2")
-    uf2.install_image(image(), None)
+    uf2.install_image(uf2.Image(image(), RP2040), None)
     assert [path.read_bytes() for path in tmp_path.glob("media/*/*.uf2")] == [image()]
     assert list(pico.glob("*.uf2"))
     mount("RPI-RP21", "RPI-RP2")
     with pytest.raises(LinkError, match="Several"):
-        uf2.install_image(image(), None)
+        uf2.install_image(uf2.Image(image(), RP2040), None)
+
+
+def test_a_pico_2_takes_only_its_own_image(tmp_path):
+    (tmp_path / "INFO_UF2.TXT").write_text("UF2 Bootloader v1.0\nBoard-ID: RP2350\n")
+    (path := tmp_path / "image").write_bytes(image(1, 0xE48BFF57) + image(family=0xE48BFF59))
+    assert uf2.read_image(path).processor == RP2350
+    with pytest.raises(LinkError, match=r"for an RP2040, and the board at .* has an RP2350"):
+        uf2.install_image(uf2.Image(image(), RP2040), tmp_path)
+    assert not list(tmp_path.glob("*.uf2"))
+    uf2.install_image(uf2.read_image(path), tmp_path)
+    assert (tmp_path / "micropython.uf2").read_bytes() == path.read_bytes()

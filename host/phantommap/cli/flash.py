@@ -12,8 +12,7 @@ from phantommap.cli.common import (
     print_json,
     progress_bar,
 )
-from phantommap.cli.ports import open_line, port_option
-from phantommap.errors import PhantomMapError
+from phantommap.cli.ports import port_option
 
 
 @click.command()
@@ -44,46 +43,43 @@ def command(
 
     \b
     Examples:
-      phantommap flash --array servo-4x6
+      phantommap flash --array cuff-5
       phantommap flash --array my-socket.toml --uf2 RPI_PICO.uf2
     """
-    from phantommap.link import discovery, flashing
-    from phantommap.link.repl import open_repl
+    from phantommap.connection import open_line
+    from phantommap.link import flashing
     from phantommap.link.summary import summarise
-    from phantommap.link.uf2 import install_image, read_image
     from phantommap.maps.board import load_board
+    from phantommap.maps.board_wiring import WE16_WARNING
 
     if drive and not uf2:
         raise click.UsageError("--drive goes with --uf2.")
     board = None if array is None else load_board(array)
     if uf2:
-        before = set(discovery.attached_boards())
-        install_image(read_image(uf2), drive)
-        click.echo("MicroPython is copied. Waiting for the board to start.", err=True)
-        port = discovery.await_new_board(before, port)
-
-    with open_line(port) as (line, _):
-        line.tell = lambda text: None  # the port comes and goes with each restart
-        flashing.reach_repl(line)
-        try:
-            with progress_bar() as progress, open_repl(line) as repl:
-                installed = flashing.install(repl, board, force, progress)
-        except KeyboardInterrupt:
-            raise PhantomMapError(
-                "Flashing was interrupted. The outputs stay off until you run it again."
-            ) from None
-        device = flashing.await_firmware(line, installed.board)
-        discovery.remember(device.unique_id, device.name)
+        click.echo("Copying MicroPython, and waiting for the board to start.", err=True)
+        port = flashing.install_micropython(uf2, drive, port)
+    with open_line(port) as (line, _), progress_bar() as progress:
+        device, installed = flashing.flash(line, board, force, progress)
         summary = summarise(device, device.status())
 
+    found = installed.board.microcontroller
+    if board and board.microcontroller.has_radio and not found.has_radio:
+        click.echo(
+            f"The board file names a {board.microcontroller.name}, but this MicroPython is a "
+            f"{found.name}'s. On a W, the LED stays dark until you install the W's image.",
+            err=True,
+        )
+    if installed.board.forces.source == "ability-hand":
+        click.echo(WE16_WARNING, err=True)
     if as_json:
         files = {"written": installed.written, "set_aside": installed.set_aside}
-        print_json(summary | files)
+        print_json(summary | files | {"microcontroller": found.name})
     else:
         for path in installed.set_aside:
             click.echo(f"Kept the other program's file as {path}.")
         click.echo(
-            f"Firmware {device.firmware} for {device.name} runs at {device.port}.\n"
+            f"Firmware {device.firmware} for {device.name} runs on a {found.name}, at "
+            f"{device.port}.\n"
             f"{len(installed.written)} files written and read back, {installed.unchanged} current."
         )
         if summary["profile"] == "valid":

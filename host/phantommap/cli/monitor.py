@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,11 +45,11 @@ def command(port: str | None, seconds: int | None, rate_hz: int, as_json: bool) 
       phantommap monitor
       phantommap monitor --seconds 1 --port sim:hybrid-3x5
     """
-    from phantommap.link.summary import advise
+    from phantommap.link.summary import advise, watch
 
     with open_device(port) as connection, connection.real_time():
         device = connection.device
-        samples = _samples(device, seconds, rate_hz)
+        samples = watch(device, seconds, rate_hz)
         if as_json:
             for sample in samples:
                 print_json(sample)
@@ -59,36 +58,6 @@ def command(port: str | None, seconds: int | None, rate_hz: int, as_json: bool) 
         else:
             _print_table(samples)
         next_step(advise(device, device.status()))
-
-
-def _samples(device: "Device", seconds: int | None, rate_hz: int) -> Iterator[Sample]:
-    from phantommap.link.replies import FAILED_READING, MODE_NAMES
-    from phantommap.link.summary import describe_mode, failed_fingers, link_counters
-
-    start_s = device.clock.now_s()
-    for index in count(1):
-        time_s = device.clock.now_s() - start_s
-        status, live = device.status(), device.live()
-        # Until arming has zeroed the sensors, only their raw readings mean anything.
-        armed = MODE_NAMES[status.mode] == "feedback"
-        forces_mn = live.forces_mn if armed else live.readings_mn
-        unread = [
-            NAMES[f] for f, mn in zip(FINGERS, forces_mn, strict=True) if mn == FAILED_READING
-        ]
-        yield {
-            "time_s": round(time_s, 3),
-            "mode": MODE_NAMES[status.mode],
-            "state": describe_mode(status),
-            "forces_n": [0.0 if mn == FAILED_READING else mn / 1000 for mn in forces_mn],
-            "failed_sensors": sorted({*failed_fingers(status), *unread}),
-            "levels": live.levels,
-            "sites": live.sites,
-            "battery_v": status.battery_mv / 1000,
-            "link": link_counters(device, status),
-        }
-        if seconds is not None and time_s >= seconds:
-            return
-        device.clock.sleep(max(0.0, start_s + index / rate_hz - device.clock.now_s()))
 
 
 def _print_table(samples: Iterator[Sample]) -> None:
@@ -107,7 +76,7 @@ def _print_table(samples: Iterator[Sample]) -> None:
         }
         if not index:
             click.echo(",".join(row))
-        click.echo(",".join(map(str, row.values())))
+        click.echo(",".join("" if cell is None else str(cell) for cell in row.values()))
 
 
 def _show(device: "Device", samples: Iterator[Sample]) -> None:
@@ -127,7 +96,8 @@ def _screen(device: "Device", sample: Sample) -> Iterator[str]:
     from phantommap.link.summary import describe_link
 
     board = device.board
-    yield f"{device.name} at {device.port}, battery {sample['battery_v']:.1f} V"
+    battery = "" if sample["battery_v"] is None else f", battery {sample['battery_v']:.1f} V"
+    yield f"{device.name} at {device.port}{battery}"
     yield sample["state"]
     yield ""
     if board.is_matrix:
@@ -135,7 +105,7 @@ def _screen(device: "Device", sample: Sample) -> Iterator[str]:
             yield f"{height}×{width} cells at row {row}, column {col}: level {level}"
         yield from ["No cell is driven."] * (not sample["sites"])
     else:
-        full_n = board.document["feedback"]["full_scale_mn"] / 1000
+        full_n = board.feedback.full_scale_mn / 1000
         for finger, force_n in zip(FINGERS, sample["forces_n"], strict=True):
             bar = "#" * round(BAR_CHARS * min(1, force_n / full_n))
             failed = NAMES[finger] in sample["failed_sensors"]

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -26,15 +26,25 @@ from phantommap.sim.runtimes.choice import RUNTIMES
 def command(
     array: str, runtime: str | None, state: Path | None, bare: bool, uf2: Path | None, socket: bool
 ) -> None:
-    """Serve a simulated board until Ctrl-C.
+    """Serve a simulated board, and play its wearer.
 
     The first line printed is its port, for --port in another terminal. It comes flashed and
     trimmed unless it is bare. Any breach of the safety contract on its skin is reported.
 
     \b
-    Example:
+    The screen shows the skin. Keys, which may also come from a pipe:
+      p    load a practice profile     1-5  press or lift a fingertip
+      a    hold the button, to arm     0    lift them all
+      b    tap it, to stop             + -  press harder or softer
+      s    tap the strength button     .    wait a second
+      q    quit, as does Ctrl-C
+
+    \b
+    Examples:
+      phantommap simulate --array cuff-5
       phantommap simulate --array hybrid-3x5 --state my-socket
     """
+    from phantommap.cli.simulate_screen import play
     from phantommap.maps.board import load_board
     from phantommap.sim.server import SimulatedBoard
 
@@ -49,10 +59,5 @@ def command(
         click.echo(simulated.port)
         action = f"flash --array {array}" if bare else "status"
         next_step(f"in another terminal, phantommap {action} --port {simulated.port}")
-        try:
-            while not simulated.failure:
-                time.sleep(0.5)
-                simulated.violations()  # a touch that never ends is reported too
-        except KeyboardInterrupt:
-            return
-        raise simulated.failure
+        with suppress(KeyboardInterrupt):
+            play(simulated)

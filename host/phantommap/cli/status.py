@@ -34,8 +34,9 @@ def command(port: str | None, as_json: bool) -> None:
             ("Firmware", device.firmware),
             ("State", summary["state"]),
             ("Outputs", "released" if status.released else "driven or retracting"),
-            ("Battery", f"{summary['battery_v']:.1f} V"),
         ]
+        if summary["battery_v"] is not None:
+            lines.append(("Battery", f"{summary['battery_v']:.1f} V"))
         if summary["profile"]:
             lines.append(("Profile", explain_profile(status.profile)[0]))
         if summary["wearer"]:
@@ -45,7 +46,7 @@ def command(port: str | None, as_json: bool) -> None:
         if status.untrimmed:
             lines.append(("Trim", f"missing on {status.untrimmed} servos"))
         lines += [("Fault", f"the {finger} sensor") for finger in summary["failed_sensors"]]
-        lines += [("Fault", f"the PWM chip at {chip}") for chip in summary["failed_chips"]]
+        lines += [("Fault", f"the driver chip at {chip}") for chip in summary["failed_chips"]]
         lines += zip(("Link", ""), describe_link(summary["link"]), strict=True)
         for label, text in lines:
             click.echo(f"{label:10}{text}")

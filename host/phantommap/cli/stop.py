@@ -3,7 +3,7 @@
 import click
 
 from phantommap.cli.common import json_option, next_step, print_json
-from phantommap.cli.ports import open_line, port_option
+from phantommap.cli.ports import port_option
 from phantommap.errors import PhantomMapError
 
 BY_HAND = "If anything still presses, push the board's button or switch it off."
@@ -22,13 +22,14 @@ def command(port: str | None, as_json: bool) -> None:
     Example:
       phantommap stop --port sim:servo-4x6
     """
+    from phantommap.connection import stop
     from phantommap.link import discovery
 
     ports = [port] if port else discovery.known_boards() or [discovery.only_board()]
     stopped, failures = [], []
     for each in ports:
         try:
-            stopped.append({"port": each, "confirmed": _stop(each)})
+            stopped.append({"port": each, "confirmed": stop(each)})
         except PhantomMapError as error:
             failures.append(str(error))
     if as_json:
@@ -43,23 +44,3 @@ def command(port: str | None, as_json: bool) -> None:
         next_step("the wearer can start feedback again by holding the arm button for 2 s.")
     else:
         next_step(f"check that it has released. {BY_HAND}")
-
-
-def _stop(port: str) -> bool:
-    """True if the board confirmed it."""
-    from phantommap.link.device import Device
-    from phantommap.link.errors import PortBusy
-    from phantommap.link.exchange import blind_stop
-    from phantommap.link.transport import write_past_lock
-
-    try:
-        with open_line(port) as (line, _):
-            line.wait_for_return_s = 0
-            line.write(blind_stop())  # works even if no reply can get through
-            Device(line).stop()
-    except PortBusy:
-        # Any one frame may be damaged, and there is no reply to go by.
-        if not write_past_lock(port, blind_stop() * 3):
-            raise
-        return False
-    return True

@@ -40,12 +40,14 @@ def only_board() -> str:
     if not ports:
         raise Disconnected(
             "No board is attached. Connect one with a USB data cable (a new Pico first needs "
-            "`phantommap flash --uf2 FILE`), or try a simulated one with `--port sim:servo-4x6`."
+            "MicroPython: see `phantommap flash`), or name a simulated one, such as sim:cuff-5.",
+            option="port",
         )
     if len(ports) > 1:
         raise LinkError(
-            f"Several boards are attached: {', '.join(ports)}. Name one with --port; "
-            "`phantommap devices` tells them apart."
+            f"Several boards are attached: {', '.join(ports)}. Name one; `phantommap devices` "
+            "tells them apart.",
+            option="port",
         )
     return ports[0]
 
@@ -67,7 +69,7 @@ def await_new_board(before: set[Attached], port: str | None) -> str:
         time.sleep(START_POLL_S)
     raise Disconnected(
         "MicroPython was copied, but the board's port has not appeared. Unplug it, plug it in "
-        "without BOOTSEL, and run the command again without --uf2."
+        "without BOOTSEL, and flash it again without the UF2 image."
     )
 
 

@@ -24,11 +24,11 @@ _CAUSES = {
     ),
     Cause.FORCES: ("forces stopped arriving", "Check the cable to the hand or the host."),
     Cause.CHIP_SILENT: (
-        "the PWM chip at {chip} does not answer",
+        "the driver chip at {chip} does not answer",
         "Check that chip's power, SDA, SCL and address pins.",
     ),
     Cause.CHIP_RESET: (
-        "the PWM chip at {chip} lost its settings",
+        "the driver chip at {chip} lost its settings",
         "Its supply dipped: check its 3.3 V and ground wires.",
     ),
     Cause.WATCHDOG: (

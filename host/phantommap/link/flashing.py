@@ -9,14 +9,18 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from phantommap.errors import PhantomMapError
+from phantommap.link import discovery
 from phantommap.link.device import Device
 from phantommap.link.errors import LinkError, NoFirmware, NoReply, Refused
 from phantommap.link.firmware_files import ENTRY_POINTS, config_bytes, installation
 from phantommap.link.line import Line
-from phantommap.link.repl import Repl, checksum
+from phantommap.link.repl import Repl, checksum, open_repl
+from phantommap.link.uf2 import install_image, read_image
 from phantommap.maps.board import Board, built_in_names
+from phantommap.maps.board_microcontrollers import MICROCONTROLLERS, PROCESSORS
 from phantommap_protocol.messages import REBOOT
 from phantommap_protocol.records import CONFIG_FILE
 
@@ -26,19 +30,49 @@ ROUNDS = 4  # of asking a board that is starting
 SETTLE_S = 0.2
 INTERRUPT = b"\r\x03\x03"
 
-# `sys.implementation._mpy` of a Pico, and of Unix MicroPython on a PC: format 6.3, by processor.
-_ARCHES = {6 | 3 << 8 | 4 << 10: "armv6m", 6 | 3 << 8 | 2 << 10: "x64"}
-_MPY_BITS = 0x3FFF
+# `sys.implementation._mpy` holds the format of compiled modules, and above that the processor.
+_MPY_FORMAT, _MPY_ARCH_SHIFT = 6 | 3 << 8, 10
+_PC_MPY_ARCH = 2  # Unix MicroPython, in the simulator
 
 Progress = Callable[[str, int, int], None]  # a label, bytes written, and bytes to write
 
 
 @dataclass(frozen=True)
 class Installed:
-    board: Board
+    board: Board  # with the microcontroller that was found
     written: list[str]
     unchanged: int
     set_aside: list[str]  # the new names of another program's files
+
+
+def install_micropython(uf2: Path, drive: Path | None = None, port: str | None = None) -> str:
+    """Copy an image to a Pico in bootloader mode. Returns the port on which it comes up."""
+    before = set(discovery.attached_boards())
+    install_image(read_image(uf2), drive)
+    return discovery.await_new_board(before, port)
+
+
+def flash(
+    line: Line,
+    board: Board | None = None,
+    force: bool = False,
+    progress: Progress = lambda label, done, total: None,
+) -> tuple[Device, Installed]:
+    """Install or update the firmware. Without a `board`, it keeps its board file.
+
+    With `force`, another program's files are renamed.
+    """
+    reach_repl(line)
+    try:
+        with open_repl(line) as repl:
+            installed = install(repl, board, force, progress)
+    except KeyboardInterrupt:
+        raise LinkError(
+            "Flashing was interrupted. The outputs stay off until you run it again."
+        ) from None
+    device = await_firmware(line, installed.board)
+    discovery.remember(device.unique_id, device.name)
+    return device, installed
 
 
 def reach_repl(line: Line) -> None:
@@ -60,7 +94,8 @@ def reach_repl(line: Line) -> None:
         line.clock.sleep(SETTLE_S)
     raise LinkError(
         f"No MicroPython prompt can be reached at {line.port}. Check the port. Then fit the "
-        "board's maintenance jumper and switch it off and on, or install MicroPython with --uf2."
+        "board's maintenance jumper and switch it off and on, or install MicroPython again.",
+        option="uf2",
     )
 
 
@@ -68,13 +103,14 @@ def install(repl: Repl, board: Board | None, force: bool, progress: Progress) ->
     """Write what differs, and restart the board. Without a `board`, it keeps its board file."""
     present = repl.survey([*PACKAGES, CONFIG_FILE, *ENTRY_POINTS])
     try:
-        board = board or _stored_board(repl, CONFIG_FILE in present)
-        wanted = installation(board, _arch(repl))
+        board, arch = _identify(repl, board or _stored_board(repl, CONFIG_FILE in present))
+        wanted = installation(board, arch)
         foreign = _foreign_files(repl, [p for p in (*ENTRY_POINTS, CONFIG_FILE) if p in present])
         if foreign and not force:
             raise LinkError(
                 f"The board holds another program ({', '.join(foreign)}). Check that it is the "
-                "right board. With --force, those files are renamed and the firmware is installed."
+                "right board. If forced, flashing renames those files and goes on.",
+                option="force",
             )
     except PhantomMapError:
         repl.reset()  # nothing has changed, so let it run what it ran
@@ -119,21 +155,35 @@ def _stored_board(repl: Repl, has_config: bool) -> Board:
         with suppress(ValueError, KeyError, TypeError, PhantomMapError):
             return Board(json.loads(repl.read(CONFIG_FILE))["board"])
     raise LinkError(
-        "This board holds no usable board file. Say what is wired to it with --array: "
-        f"{', '.join(built_in_names())}, or a board file."
+        "This board holds no usable board file. Say what is wired to it: "
+        f"{', '.join(built_in_names())}, or a board file.",
+        option="array",
     )
 
 
-def _arch(repl: Repl) -> str | None:
-    mpy = repl.evaluate("getattr(sys.implementation,'_mpy',None)")
-    if mpy is None:
-        return None  # it cannot load compiled modules
-    if arch := _ARCHES.get(mpy & _MPY_BITS):
-        return arch
-    raise LinkError(
-        "The firmware needs a Raspberry Pi Pico (RP2040) with MicroPython 1.23 to 1.29. Install "
-        "that with `phantommap flash --uf2 FILE`."
+def _identify(repl: Repl, board: Board) -> tuple[Board, str | None]:
+    """The board file for the microcontroller that answers, and what to compile for."""
+    machine, mpy = repl.evaluate(
+        "[getattr(sys.implementation,name,None) for name in ('_machine','_mpy')]"
     )
+    arch, format_ = divmod(mpy or 0, 1 << _MPY_ARCH_SHIFT)
+    arch &= 0xF  # newer versions keep flags above it
+    processor = next((each for each in PROCESSORS if each.mpy_arch == arch), None)
+    if mpy is not None and (format_ != _MPY_FORMAT or not (processor or arch == _PC_MPY_ARCH)):
+        raise LinkError(
+            f"The firmware cannot run on {machine or 'this board'}, or not on its MicroPython. It "
+            "needs a Pico, Pico W, Pico 2 or Pico 2 W with the Arm build of MicroPython 1.23 to "
+            "1.29: install that from its UF2 image.",
+            option="uf2",
+        )
+    name = (machine or "").partition(" with ")[0]
+    found = [key for key, each in MICROCONTROLLERS.items() if each.machine == name]
+    if processor:  # another maker's board is taken for the plain Pico with its processor
+        found += [key for key, each in MICROCONTROLLERS.items() if each.processor == processor]
+    if found:
+        board = board.changed(microcontroller=found[0])
+    # Without `_mpy`, it cannot load compiled modules.
+    return board, processor.arch if processor else mpy and "x64"
 
 
 def _foreign_files(repl: Repl, paths: list[str]) -> list[str]:

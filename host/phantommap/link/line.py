@@ -87,13 +87,13 @@ class Line:
                     raise NoFirmware(
                         f"The board at {self.port} has MicroPython, but the firmware is not "
                         "running. Remove its maintenance jumper, if fitted, and install the "
-                        "firmware with `phantommap flash --array ARRAY`."
+                        "firmware with `phantommap flash`."
                     )
                 if (frame := exchange.to_send(self.clock.now_s())) is None:
                     raise NoReply(
                         f"Nothing answers at {self.port}. Check that it is the right port, that "
                         "the board is on, and that no serial terminal has it open. If the "
-                        "firmware is missing, install it with `phantommap flash --array ARRAY`."
+                        "firmware is missing, install it with `phantommap flash`."
                     )
                 if frame:
                     self.transport().write(frame)

@@ -4,18 +4,22 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from phantommap.link.builder import Builder, confirm_off_limb
 from phantommap.link.device import Device
 from phantommap.link.errors import Refused
 from phantommap.link.replies import FAILED_READING, set_bits
-from phantommap.link.wiring import (
+from phantommap.maps.board import Board
+from phantommap.maps.board_wiring import (
+    WE16_WARNING,
     actuator_name,
     actuator_wiring,
+    button_pins,
     chip_of,
+    chip_wiring,
     line_wiring,
     sensor_wiring,
 )
-from phantommap.maps.board import Board
-from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps.fingers import NAMES
 from phantommap_protocol.codes import Refusal
 
 MOST_CELLS = 256  # a larger matrix is walked along its diagonal, which uses every row and column
@@ -24,11 +28,13 @@ PRESS_MN = 1000
 IDLE_SAMPLES = 50
 FSR_NOISE_MN = 50  # some 60 counts of the ADC, far more than its own noise
 POLL_S = 0.02
-BUTTONS = ("arm", "strength")  # in the order of their bits
 DEAD = "draws no current. Check its plug, its wires and that channel."
-
-# Asks someone to press a finger or a button, for as long as it lasts.
-Ask = Callable[[int | str], AbstractContextManager[None]]
+STILL = "did not move. Check its plug, its wires, that channel and the actuators' rail."
+_SHARED_PARTS = {
+    "pca9685": "its OE wire and its rail",
+    "pwm": "their rail and its ground",
+    "drv2605l": "its EN wire and its rail",
+}
 
 
 class Check(NamedTuple):
@@ -36,26 +42,48 @@ class Check(NamedTuple):
     wiring: str
     problem: str | None = None  # with what to do about it
     measured: str = ""
+    judged: bool = True  # False if it was driven, but neither measured nor watched
+
+
+def selftest(
+    device: Device, builder: Builder, only: str | None = None, wait_s: float = 10
+) -> Iterator[Check]:
+    """Each check as it is made. `only` is "actuators", "sensors" or "buttons"."""
+    confirm_off_limb(device, builder)
+    supply = list(check_supply(device))
+    yield from supply
+    if any(check.problem for check in supply):
+        return  # the board refuses the bench
+    device.begin_bench()
+    if only in (None, "actuators"):
+        results = {}
+        for key in actuators_to_test(device):
+            results[key] = check_actuator(device, builder, *key)
+            yield results[key]
+        yield from shared_causes(device.board, results)
+    if only in (None, "sensors"):
+        yield from check_sensors(device, builder, wait_s)
+    if only in (None, "buttons"):
+        yield from check_buttons(device, builder, wait_s)
 
 
 def check_supply(device: Device) -> Iterator[Check]:
-    """Actuators can be tested only if all of these pass."""
-    status, document = device.status(), device.board.document
-    supply = document["supply"]
-    low = f"under {supply['arm_mv'] / 1000:g} V. Check the switch, the charge and the divider."
-    yield Check(
-        "battery",
-        f"GP{supply['battery_pin']}",
-        low if status.battery_mv < supply["arm_mv"] else None,
-        f"{status.battery_mv / 1000:.1f} V",
-    )
-    for index, chip in enumerate(document.get("chips", ())):
-        silent = index in set_bits(status.failed_chips)
+    status, supply = device.status(), device.board.supply
+    if supply.arm_mv:
+        low = f"under {supply.arm_mv / 1000:g} V. Check the switch, the charge and the divider."
         yield Check(
-            f"{chip['modality']} chip",
-            f"PCA9685 {chip['address']:#04x}",
-            "does not answer. Check its power, SDA, SCL and address pins." if silent else None,
+            "battery",
+            f"GP{supply.battery_pin}",
+            low if status.battery_mv < supply.arm_mv else None,
+            f"{status.battery_mv / 1000:.1f} V",
         )
+    for index, chip in enumerate(device.board.chips):
+        if chip.address:
+            silent = "does not answer. Check its power, SDA, SCL and address pins."
+            if chip.driver == "drv2605l":
+                silent += " If those are right, check EN and each DRV2605L behind it."
+            failed = index in set_bits(status.failed_chips)
+            yield Check(f"{chip.modality} chip", chip_wiring(chip), silent if failed else None)
 
 
 def actuators_to_test(device: Device) -> list[tuple[str, int]]:
@@ -67,9 +95,12 @@ def actuators_to_test(device: Device) -> list[tuple[str, int]]:
     return [(modality, actuator) for modality in board.modalities for actuator in actuators]
 
 
-def check_actuator(device: Device, modality: str, actuator: int) -> Check:
-    """By the current that it draws. Two swapped actuators both pass, so someone has to watch."""
-    board, supply = device.board, device.board.document["supply"]
+def check_actuator(device: Device, builder: Builder, modality: str, actuator: int) -> Check:
+    """By the current that it draws or, where that is not sensed, by the builder's word.
+
+    Two swapped actuators draw the same current, so someone has to watch.
+    """
+    board, supply = device.board, device.board.supply
     check = Check(actuator_name(modality, actuator), actuator_wiring(board, modality, actuator))
     try:
         device.test(modality, *divmod(actuator, board.shape[1]))
@@ -78,10 +109,15 @@ def check_actuator(device: Device, modality: str, actuator: int) -> Check:
             raise
         return check._replace(problem="has no trim, so it was not moved. Run `phantommap trim`.")
     drawn_ma = device.wait_released().test_ma
+    if supply.current_pin is None:
+        moved = builder.noticed(f"Did {check.part} move, and no other?")
+        if moved is None:
+            return check._replace(judged=False)
+        return check._replace(problem=None if moved else STILL, measured="watched")
     if modality == "pressure":
-        least_ma, most_ma = MOVING_SERVO_MA, supply["servo_ma"] * 1.5
-    else:  # it runs at half level
-        least_ma, most_ma = supply["vibrator_ma"] / 4, supply["vibrator_ma"] * 1.5
+        least_ma, most_ma = MOVING_SERVO_MA, supply.servo_ma * 1.5
+    else:  # it runs at half level, and a healthy one may still be drawing its starting current
+        least_ma, most_ma = supply.vibrator_ma / 4, supply.vibrator_start_ma * 1.25
     problem = None
     if drawn_ma < least_ma:
         problem = DEAD
@@ -90,12 +126,10 @@ def check_actuator(device: Device, modality: str, actuator: int) -> Check:
     return check._replace(problem=problem, measured=f"{drawn_ma} mA")
 
 
-def shared_causes(device: Device, results: dict[tuple[str, int], Check]) -> list[Check]:
-    """Where every actuator behind one part draws nothing, that part is the likelier fault."""
-    board = device.board
-    dead = {key for key, check in results.items() if check.problem == DEAD}
-    if len(dead) == len(results) > 1:
-        pin = board.document["supply"]["current_pin"]
+def shared_causes(board: Board, results: dict[tuple[str, int], Check]) -> list[Check]:
+    """Where every actuator behind one part is dead, that part is the likelier fault."""
+    dead = {key for key, check in results.items() if check.problem in (DEAD, STILL)}
+    if len(dead) == len(results) > 1 and (pin := board.supply.current_pin):
         advice = "If they moved, check the shunt amplifier; if not, their rail and the enable line."
         return [Check("all actuators", f"GP{pin}", f"draw no current. {advice}")]
     groups: dict[tuple[str, str, str], set[tuple[str, int]]] = {}
@@ -106,8 +140,8 @@ def shared_causes(device: Device, results: dict[tuple[str, int], Check]) -> list
                 (f"{axis} {n}", line_wiring(axis, n), "its driver and wire") for axis, n in lines
             ]
         else:
-            address = chip_of(board, modality, actuator)[0]
-            parts = [(f"{modality} chip", f"PCA9685 {address:#04x}", "its OE wire and its rail")]
+            chip = chip_of(board, modality, actuator)
+            parts = [(f"{modality} chip", chip_wiring(chip), _SHARED_PARTS[chip.driver])]
         for part in parts:
             groups.setdefault(part, set()).add((modality, actuator))
     return [
@@ -117,61 +151,61 @@ def shared_causes(device: Device, results: dict[tuple[str, int], Check]) -> list
     ]
 
 
-def check_sensors(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
+def check_sensors(device: Device, builder: Builder, wait_s: float) -> Iterator[Check]:
     """A broken wire looks like no touch, so each fingertip has to be pressed."""
     board = device.board
-    if board.is_matrix or board.document["forces"]["source"] == "host":
+    if not (wiring := sensor_wiring(board)):
         return
     idle = []
     for _ in range(IDLE_SAMPLES):
         device.clock.sleep(POLL_S)
         idle.append(device.live().readings_mn)
-    idle_mn = dict(zip(FINGERS, zip(*idle, strict=True), strict=True))
-    problems = {f: _idle_problem(idle_mn[f], board) for f in FINGERS}
+    idle_mn = dict(zip(wiring, zip(*idle, strict=True), strict=False))
+    problems = {f: _idle_problem(idle_mn[f], board) for f in wiring}
 
     def pressed() -> list[int]:
-        readings = zip(FINGERS, device.live().readings_mn, strict=True)
+        readings = zip(wiring, device.live().readings_mn, strict=False)
         return [f for f, mn in readings if not problems[f] and mn > max(idle_mn[f]) + PRESS_MN]
 
     for finger, problem in problems.items():
         if not problem:
-            felt = _await_press(device, ask(finger), pressed, wait_s)
+            felt = _await_press(device, builder.pressing(finger), pressed, wait_s)
             if others := [each for each in felt if each != finger]:
                 problem = (
-                    f"shows up as the {NAMES[others[0]]}, on {sensor_wiring(board, others[0])}. "
+                    f"shows up as the {NAMES[others[0]]}, on {wiring[others[0]]}. "
                     "Check for swapped or touching wires."
                 )
             elif not felt:
                 problem = "felt no press. Check the sensor and its wires."
-        yield Check(f"{NAMES[finger]} sensor", sensor_wiring(board, finger), problem)
+        yield Check(f"{NAMES[finger]} sensor", wiring[finger], problem)
 
 
 def _idle_problem(readings_mn: tuple[int, ...], board: Board) -> str | None:
-    feedback, is_fsr = board.document["feedback"], board.document["forces"]["source"] == "fsr"
+    feedback, is_fsr = board.feedback, board.forces.source == "fsr"
     if max(readings_mn) == FAILED_READING and not is_fsr:
-        return "does not answer. Check TX, RX and ground, and that the hand's UART is on."
+        return f"does not answer. Check TX, RX, ground and the hand's UART. {WE16_WARNING}"
     if max(readings_mn) == FAILED_READING:
         return "is shorted or very noisy. Check the sensor and its resistor to ground."
-    if max(readings_mn) - min(readings_mn) > (FSR_NOISE_MN if is_fsr else feedback["dead_band_mn"]):
+    if max(readings_mn) - min(readings_mn) > (FSR_NOISE_MN if is_fsr else feedback.dead_band_mn):
         return "is noisy while untouched. Check its resistor to ground and its connectors."
-    if min(readings_mn) > feedback["largest_zero_mn"]:
+    if min(readings_mn) > feedback.largest_zero_mn:
         return f"reads {min(readings_mn) / 1000:.1f} N untouched. Check that nothing squeezes it."
     return None
 
 
-def check_buttons(device: Device, ask: Ask, wait_s: float) -> Iterator[Check]:
+def check_buttons(device: Device, builder: Builder, wait_s: float) -> Iterator[Check]:
     stuck = set_bits(device.status().buttons)
 
     def down() -> list[int]:
         return [bit for bit in set_bits(device.status().buttons) if bit not in stuck]
 
-    for bit, name in enumerate(BUTTONS[: 1 if device.board.is_matrix else 2]):
-        check = Check(f"{name} button", f"GP{device.board.document['pins'][f'{name}_button']}")
+    for bit, (name, pin) in enumerate(button_pins(device.board).items()):
+        check = Check(f"{name} button", f"GP{pin}")
         if bit in stuck:
             yield check._replace(problem="is always down. Use a normally open button.")
             continue
         device.begin_bench()  # on the bench, a long press cannot arm feedback
-        if not (seen := _await_press(device, ask(name), down, wait_s)):
+        if not (seen := _await_press(device, builder.pressing(name), down, wait_s)):
             check = check._replace(problem="was not pressed. Check the button and its wires.")
         elif bit not in seen:
             check = check._replace(problem="is wired as the other button. Swap their wires.")

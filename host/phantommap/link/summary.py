@@ -1,13 +1,17 @@
 """A board's state in plain words, and what to do next."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from phantommap.link.device import Device
 from phantommap.link.faults import explain_cause, explain_profile
-from phantommap.link.replies import MODE_NAMES, Status, set_bits
-from phantommap.maps.fingers import NAMES
+from phantommap.link.replies import FAILED_READING, MODE_NAMES, Status, set_bits
+from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap_firmware import VERSION
 from phantommap_protocol.codes import Cause, Mode, ProfileState
+
+Sample = dict[str, Any]
 
 
 def describe_mode(status: Status) -> str:
@@ -19,13 +23,18 @@ def describe_mode(status: Status) -> str:
     return "in a session" if status.mode == Mode.SESSION else "on the bench"
 
 
+def battery_v(status: Status) -> float | None:
+    """None on a board that does not sense its battery."""
+    return status.battery_mv / 1000 if status.battery_mv or status.cause == Cause.BATTERY else None
+
+
 def failed_fingers(status: Status) -> list[str]:
     return [NAMES[index + 1] for index in set_bits(status.failed_sensors)]
 
 
 def failed_chips(device: Device, status: Status) -> list[str]:
     indices = set_bits(status.failed_chips)
-    return [f"{device.board.document['chips'][index]['address']:#04x}" for index in indices]
+    return [f"{device.board.chips[index].address:#04x}" for index in indices]
 
 
 def link_counters(device: Device, status: Status) -> dict[str, int]:
@@ -53,7 +62,7 @@ def describe_link(counters: dict[str, int]) -> list[str]:
 
 
 def summarise(device: Device, status: Status) -> dict[str, Any]:
-    """Plain data, which `status --json` prints as it is."""
+    """Plain data, ready for JSON."""
     profile = None if device.is_rig else device.profile()
     return {
         "port": device.port,
@@ -74,12 +83,40 @@ def summarise(device: Device, status: Status) -> dict[str, Any]:
         "masked": profile and sorted(profile.masked),
         "strength_percent": status.strength_percent,
         "untrimmed": status.untrimmed,
-        "battery_v": status.battery_mv / 1000,
+        "battery_v": battery_v(status),
         "failed_sensors": failed_fingers(status),
         "failed_chips": failed_chips(device, status),
         "link": link_counters(device, status),
         "next": advise(device, status),
     }
+
+
+def watch(device: Device, seconds: float | None, rate_hz: float) -> Iterator[Sample]:
+    """Forces, outputs and counters, as plain data, for that long or without end."""
+    start_s = device.clock.now_s()
+    for index in count(1):
+        time_s = device.clock.now_s() - start_s
+        status, live = device.status(), device.live()
+        # Until arming has zeroed the sensors, only their raw readings mean anything.
+        armed = MODE_NAMES[status.mode] == "feedback"
+        forces_mn = live.forces_mn if armed else live.readings_mn
+        unread = [
+            NAMES[f] for f, mn in zip(FINGERS, forces_mn, strict=True) if mn == FAILED_READING
+        ]
+        yield {
+            "time_s": round(time_s, 3),
+            "mode": MODE_NAMES[status.mode],
+            "state": describe_mode(status),
+            "forces_n": [0.0 if mn == FAILED_READING else mn / 1000 for mn in forces_mn],
+            "failed_sensors": sorted({*failed_fingers(status), *unread}),
+            "levels": live.levels,
+            "sites": live.sites,
+            "battery_v": battery_v(status),
+            "link": link_counters(device, status),
+        }
+        if seconds is not None and time_s >= seconds:
+            return
+        device.clock.sleep(max(0.0, start_s + index / rate_hz - device.clock.now_s()))
 
 
 def advise(device: Device, status: Status) -> str:

@@ -20,12 +20,17 @@ class Microcontroller:
     name: str
     processor: Processor
     build: str  # of MicroPython, as its download page names it
-    machine: str  # how `sys.implementation._machine` starts
+    machine: str  # `sys.implementation._machine`, up to " with "
     led: int | str  # for `machine.Pin`. On a W it hangs on the radio, and GP25 is its chip select.
+
+    @property
+    def has_radio(self) -> bool:
+        return self.led != OWN_LED_PIN
 
 
 RP2040 = Processor("RP2040", "armv6m", 4, 0x4005800C, 0xE48BFF56, "RPI-RP2")
 RP2350 = Processor("RP2350", "armv7emsp", 7, 0x400D800C, 0xE48BFF59, "RP2350")
+PROCESSORS = (RP2040, RP2350)
 
 MICROCONTROLLERS = {
     "pico": Microcontroller("Pico", RP2040, "RPI_PICO", "Raspberry Pi Pico", OWN_LED_PIN),
