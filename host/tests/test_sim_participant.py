@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import PALM
 from phantommap.maps.geometry import Grid, Patch, Placement
+from phantommap.maps.limb import Limb
 from phantommap.sim.contact import Contact
 from phantommap.sim.participant import Participant
 
@@ -72,3 +74,19 @@ def test_a_guess_has_nothing_to_do_with_the_skin():
 def test_an_unknown_style_is_refused():
     with pytest.raises(PhantomMapError, match="one-at-a-time"):
         Participant(STRIPES, "sleepy")
+
+
+def test_layers_are_felt_together_with_the_first_strongest():
+    both = Participant(np.stack([STRIPES, np.full((100, 100), PALM), np.roll(STRIPES, -10, 1)]))
+    assert both.feel([touch(15)], SIZE_MM) == (1, PALM, 2)
+    assert both.feel([touch(85)], SIZE_MM) == (PALM,)
+
+
+def test_on_the_end_a_touch_covers_skin_and_not_cells():
+    limb = Limb.from_girths({0: 240}, 100)
+    labels = np.full(limb.grid().shape, 2)
+    labels[:, :40] = 1  # a wedge, which is a sixth of the skin round the tip
+    wearer = Participant(labels, limb=limb)
+    assert wearer.feel_patches([Patch(20, 30, 10, 10)]) == (1,)
+    assert wearer.feel_patches([Patch(260, 30, 10, 10)]) == (1,)
+    assert wearer.feel_patches([Patch(20, limb.length_mm - 1, 10, 10)]) == (2,)

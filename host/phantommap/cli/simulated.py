@@ -10,7 +10,7 @@ import click
 
 from phantommap.cli.common import EXISTING_FILE, Numbers
 from phantommap.errors import PhantomMapError
-from phantommap.sim.styles import STYLES
+from phantommap.maps.answers import STYLES
 
 if TYPE_CHECKING:
     from phantommap.sim.participant import Participant

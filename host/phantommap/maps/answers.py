@@ -15,6 +15,7 @@ Strength = Literal["weak", "moderate", "strong"]
 Quality = Literal["touch", "pressure", "vibration", "tingling", "cold", "warm", "movement"]
 Finger = Annotated[int, Meta(ge=1, le=5)]
 
+STYLES = ("exact", "unsure", "one-at-a-time", "guessing")  # in which a simulated wearer answers
 MAX_ANSWERS = 5000  # in a session or a sheet
 PROBE_MM = 4.0  # what a press by hand touches: the tip of a blunt pen
 
