@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from trimesh import Scene
+from trimesh.exchange.stl import export_stl
+from trimesh.exchange.threemf import export_3MF
+
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.result import Fitting
 from phantommap.maps.limb import Limb
@@ -46,14 +50,14 @@ def part_files(
     try:
         windows = [*fitting.keep_out, *fitting.emg_areas]
         mesh = to_mesh(cuff(limb, sites, seat, windows, clearance_mm, wall_mm))
-        add(".stl", mesh.export(file_type="stl"))
-        add(".3mf", mesh.export(file_type="3mf"))
+        add(".stl", export_stl(mesh))
+        add(".3mf", export_3MF(Scene(mesh)))
         if seat.servo:
-            add("-pusher.stl", to_mesh(pusher(seat, "vibration" in modalities)).export(None, "stl"))
+            add("-pusher.stl", export_stl(to_mesh(pusher(seat, "vibration" in modalities))))
     except NoRoomError as error:
         notes.append(f"There is no cuff: {error}")
     try:
-        add("-guide.stl", to_mesh(drill_guide(limb, sites, socket_wall_mm)).export(None, "stl"))
+        add("-guide.stl", export_stl(to_mesh(drill_guide(limb, sites, socket_wall_mm))))
     except NoRoomError as error:
         notes.append(f"There is no drill guide: {error}")
     return files, notes

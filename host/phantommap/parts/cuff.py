@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from manifold3d import CrossSection, Manifold
+from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.geometry import Patch
@@ -49,7 +50,7 @@ class _Plan:
         y_mm = np.arange(0, self.length_mm)
         self.dome_mm = float(y_mm[-np.gradient(limb.girth_mm(y_mm)) < np.pi][-1])
 
-    def free(self, centres: Floats, size_mm: tuple[float, float]) -> Floats:
+    def free(self, centres: Floats, size_mm: tuple[float, float]) -> NDArray[np.bool_]:
         free = np.ones(centres.shape[:-1], bool)
         for area in self.taken:
             free &= self.limb.gaps_mm(centres, size_mm, area) >= EDGE_MM
@@ -103,7 +104,7 @@ class _Plan:
             if y_mm[row, col] >= next_mm:
                 next_mm = y_mm[row, col] + STRAP_PITCH_MM
                 for centre in slots[:, row, col].tolist():
-                    self.window(Patch(*centre, *SLOT_MM))
+                    self.window(Patch(centre[0], centre[1], *SLOT_MM))
 
     def window(self, area: Patch) -> None:
         self.cut.append(through(self.limb, area, self.outside_mm + 2))

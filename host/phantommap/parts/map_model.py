@@ -1,7 +1,8 @@
 """The limb with its map in colour, for any 3-D viewer."""
 
 import numpy as np
-from trimesh import Trimesh
+from trimesh import Scene, Trimesh
+from trimesh.exchange.gltf import export_glb
 
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NOTHING, UNKNOWN
@@ -30,4 +31,4 @@ def limb_glb(estimate: Estimate) -> bytes:
     srgb = np.array([[*bytes.fromhex(COLOURS[k][1:])] for k in (*range(LABEL_COUNT), UNKNOWN)])
     linear = np.rint(255 * (srgb / 255) ** 2.2).astype(np.uint8)  # as glTF takes vertex colours
     mesh = Trimesh(vertices / 1000, faces, vertex_colors=linear[labels], process=False)
-    return mesh.export(file_type="glb", include_normals=True)
+    return export_glb(Scene(mesh), include_normals=True)
