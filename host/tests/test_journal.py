@@ -89,7 +89,7 @@ def test_another_kind_of_file_is_never_touched(path, content):
 
 
 def test_a_later_format_asks_for_a_newer_release(path):
-    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2'))
+    path.write_bytes(path.read_bytes().replace(b'"format":2', b'"format":3'))
     with pytest.raises(PhantomMapError, match="newer phantommap"):
         read_session(path)
 

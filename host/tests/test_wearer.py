@@ -64,7 +64,7 @@ def test_a_new_session_inherits_the_limb(start):
 def test_another_landmark_would_move_the_pain_and_is_refused(start):
     start("first.jsonl", "P01", "left", "elbow", hurts=True)
     with pytest.raises(PhantomMapError, match="wrong skin"):
-        start("second.jsonl", "P01", "left", "wrist")
+        pain_areas(start("second.jsonl", "P01", "left", "wrist"))
 
 
 def test_a_session_that_later_ones_would_not_find_is_refused(start):

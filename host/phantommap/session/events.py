@@ -3,29 +3,18 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, convert, field, json
 
 from phantommap.fitting.result import Fitting
-from phantommap.maps.answers import AnswerKind, TrialKind
+from phantommap.maps.answers import Answer, TrialKind
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Grid, Patch, Placement
+from phantommap.maps.limb import Limb, Side
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-Finger = Annotated[int, Meta(ge=1, le=5)]
 Level = Annotated[int, Meta(ge=0, le=1000)]  # thousandths of the actuator's maximum
-Side = Literal["left", "right", "unknown"]
 Purpose = Literal["map", "verify", "recheck"]
-
-
-class Answer(Struct, frozen=True, omit_defaults=True):
-    kind: AnswerKind
-    fingers: tuple[Finger, ...] = ()  # strongest first
-
-    @property
-    def felt(self) -> tuple[int, ...] | None:
-        """The fingers felt, or None if the answer says nothing about the map."""
-        return None if self.kind in ("unsure", "pain") else self.fingers
 
 
 def _now() -> datetime:
@@ -34,6 +23,13 @@ def _now() -> datetime:
 
 class Event(Struct, frozen=True, kw_only=True, tag=str.lower):
     time: datetime = field(default_factory=_now)
+
+
+class Lasting(Event, frozen=True):
+    """What holds for the limb beyond this visit.
+
+    The journal times it after every other such line of the limb, whatever the clock says.
+    """
 
 
 class Header(Event, frozen=True, tag="session"):
@@ -48,6 +44,20 @@ class Header(Event, frozen=True, tag="session"):
     versions: dict[str, str] = {}
 
 
+class Upgraded(Event, frozen=True):
+    """The lines below are in a later format than the header's."""
+
+    format: int
+
+
+class Described(Event, frozen=True):
+    """The limb at this visit, and who examined it."""
+
+    limb: Limb
+    examiner: str = ""
+    amputation: str = ""
+
+
 class Settings(Event, frozen=True):
     """How the map is found from here on."""
 
@@ -56,8 +66,10 @@ class Settings(Event, frozen=True):
     max_answers: int = 100
     seed: int = 0
     until_error_percent: float | None = None
-    modality: str | None = None
+    modality: str | None = None  # by hand, the probe's name
     options: dict[str, Any] = {}
+    goal: Literal["map", "socket"] = "map"
+    region: Patch | None = None  # the only skin to touch
 
 
 class Prior(Event, frozen=True):
@@ -70,7 +82,7 @@ class Prior(Event, frozen=True):
     simulated: bool = False
 
 
-class Coverage(Event, frozen=True):
+class Coverage(Lasting, frozen=True):
     """The skin that is mapped from here on: an array's placement, or an area pressed by hand."""
 
     placement: Placement
@@ -86,7 +98,7 @@ class Simulated(Event, frozen=True):
     participant: str
 
 
-class Comfort(Event, frozen=True):
+class Comfort(Lasting, frozen=True):
     """The faintest and the strongest comfortable level, on one board."""
 
     board_id: str  # the chip's unique id and the hash of geometry and wiring
@@ -95,6 +107,15 @@ class Comfort(Event, frozen=True):
     strongest: Level  # both are 0 if no level was both felt and comfortable
     seal: bytes  # the board's proof that this wearer confirmed `strongest` on it
     actuator: int | None = None  # None: for every actuator without levels of its own
+    # The actuators whose own, earlier levels may stay above this one; it caps all others. None in
+    # format 1, where those are the ones measured in the same session.
+    keeps: tuple[int, ...] | None = None
+
+
+class Touched(Event, frozen=True):
+    """Written before a touch, so that late pain can be placed even if no answer follows."""
+
+    sites: tuple[Patch, ...]
 
 
 class Trial(Event, frozen=True):
@@ -114,30 +135,73 @@ class Trial(Event, frozen=True):
     actuator: int | None = None
     expected: int | None = None
     run: int | None = None
+    own: bool = False  # the operator chose the point
 
 
 class Undo(Event, frozen=True):
     """Takes back the last trial. Pain stays."""
 
 
-class Pain(Event, frozen=True):
+class Corrected(Event, frozen=True):
+    """Another answer to an earlier trial. Pain stays."""
+
+    trial: Annotated[int, Meta(ge=0)]  # among the session's trials that were not taken back
+    answer: Answer
+
+
+class Pain(Lasting, frozen=True):
     """Skin that is never touched again, margin included."""
 
     areas: tuple[Patch, ...]
+    # The hash of the board that hurt, if nobody had said where it was and it was taken to be at
+    # the landmark. The areas then also hold where it is next said to be.
+    unplaced: str | None = None
+
+
+class KeepOut(Lasting, frozen=True):
+    """Skin that the operator has ruled out: a graft, a scar, an electrode."""
+
+    area: Patch
+    name: str = ""
+
+
+class Lifted(Lasting, frozen=True):
+    """The operator has confirmed that these areas, or these masks of a socket, no longer hold."""
+
+    areas: tuple[str, ...] = ()  # each an `Area.id`
+    board_hash: str | None = None
+    actuators: tuple[int, ...] = ()
+    reason: str = ""
 
 
 class Note(Event, frozen=True):
     text: str
+    position: tuple[float, float] | None = None  # on the limb, if it is pinned
 
 
-class Fitted(Event, frozen=True):
+class Placed(Lasting, frozen=True):
+    """The operator's word on where a board is."""
+
+    board: Board
+    placement: Placement
+
+
+class Masked(Lasting, frozen=True):
+    """All the actuators that a worn socket now refuses."""
+
+    board_id: str
+    actuators: tuple[int, ...]
+    stored: bool  # in its profile, so in daily use too
+
+
+class Fitted(Lasting, frozen=True):
     """A socket fitted to the map. The latest one for a board is what `upload` sends."""
 
     fitting: Fitting
     by: str  # the command that made it
 
 
-class Uploaded(Event, frozen=True):
+class Uploaded(Lasting, frozen=True):
     """A profile reached a board."""
 
     board_id: str
@@ -146,15 +210,32 @@ class Uploaded(Event, frozen=True):
 
 AnyEvent = (
     Header
+    | Upgraded
+    | Described
     | Settings
     | Prior
     | Coverage
     | Simulated
     | Comfort
+    | Touched
     | Trial
     | Undo
+    | Corrected
     | Pain
+    | KeepOut
+    | Lifted
     | Note
+    | Placed
+    | Masked
     | Fitted
     | Uploaded
 )
+
+encoder = json.Encoder(enc_hook=lambda board: {"document": board.document})
+
+
+def _board(_: type, stored: Any) -> Board:
+    return Board(convert(stored, dict[str, dict[str, Any]]).get("document", {}))
+
+
+decoder = json.Decoder(AnyEvent, dec_hook=_board)

@@ -1,19 +1,32 @@
 """Writing a journal: one writer, and each line on disk before anything else happens."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from io import FileIO
 from pathlib import Path
 
-import msgspec
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from phantommap.errors import PhantomMapError
-from phantommap.session.events import AnyEvent, Header
+from phantommap.files import write_whole
+from phantommap.session.events import (
+    FORMAT_VERSION,
+    AnyEvent,
+    Header,
+    Lasting,
+    Pain,
+    Upgraded,
+    encoder,
+)
+from phantommap.session.history import History, history_of
 from phantommap.session.record import MAX_JOURNAL_BYTES, Session, read_journal
 
 OWNER_ONLY = 0o600
+RESERVE_BYTES = 10_000
+TICK = timedelta(microseconds=1)
 
 
 class Journal:
@@ -23,13 +36,34 @@ class Journal:
         self._file = file
         self.session = session
 
+    @property
+    def history(self) -> History:
+        """The limb as the folder now knows it."""
+        return history_of(self.session)
+
     def append(self, *events: AnyEvent) -> None:
-        lines = msgspec.json.Encoder().encode_lines(events)
-        if self._file.tell() + len(lines) > MAX_JOURNAL_BYTES:
+        if events and self.session.format < FORMAT_VERSION:
+            events = (Upgraded(FORMAT_VERSION), *events)
+        timed = _timed(self.session, events)
+        lines = encoder.encode_lines(timed)
+        # A full journal still takes pain.
+        reserve_bytes = 0 if any(isinstance(each, Pain) for each in events) else RESERVE_BYTES
+        if self._file.tell() + len(lines) > MAX_JOURNAL_BYTES - reserve_bytes:
             raise PhantomMapError(f"{self.session.path} is full. Continue in a new session.")
         _write(self._file, lines)
-        for event in events:
+        for event in timed:
             self.session.apply(event)
+
+
+def _timed(session: Session, events: Sequence[AnyEvent]) -> list[AnyEvent]:
+    """The latest word must sort last, also within one second or after the clock was set back."""
+    if not any(isinstance(event, Lasting) for event in events):
+        return list(events)
+    first = max(datetime.now(UTC), history_of(session).latest + TICK)
+    return [
+        replace(event, time=first + number * TICK) if isinstance(event, Lasting) else event
+        for number, event in enumerate(events)
+    ]
 
 
 def is_new(path: Path) -> bool:
@@ -38,8 +72,16 @@ def is_new(path: Path) -> bool:
 
 
 @contextmanager
-def open_journal(path: Path, header: Header | None = None) -> Iterator[Journal]:
-    """Lock a session and open it for appending. With a header, start it if it is new."""
+def open_journal(source: Path | str | Session, header: Header | None = None) -> Iterator[Journal]:
+    """Lock a session and open it for appending.
+
+    A path is started with `header` if it is new. A `Session` has its unsaved lines written first.
+    """
+    unsaved: list[AnyEvent] = []
+    if isinstance(source, Session):
+        path, header, unsaved = source.path, source.header, source.unsaved
+    else:
+        path = Path(source)
     if not path.parent.is_dir():
         raise PhantomMapError(f"There is no folder {path.parent}. Make it, or use another path.")
     real = path.resolve()
@@ -52,25 +94,27 @@ def open_journal(path: Path, header: Header | None = None) -> Iterator[Journal]:
         ) from None
     try:
         if header is not None and is_new(path):
-            _create(real, header)
+            _create(real, [header, *_timed(Session(path, header), unsaved)])
+            unsaved.clear()
         session, whole_bytes = read_journal(path)
+        if isinstance(source, Session) and session.header != header:
+            raise PhantomMapError(f"Another session is now at {path}. Run the command again.")
         with FileIO(path, "r+") as file:
             file.truncate(whole_bytes)
             file.seek(whole_bytes - 1)
             if file.read(1) != b"\n":
                 _write(file, b"\n")
-            yield Journal(file, session)
+            journal = Journal(file, session)
+            if unsaved:
+                journal.append(*unsaved)
+                unsaved.clear()
+            yield journal
     finally:
         lock.release()
 
 
-def _create(path: Path, header: Header) -> None:
-    # Renamed into place, so that a crash never leaves half a header, which nothing could resume.
-    draft = path.with_name(f".{path.name}.new")
-    draft.unlink(missing_ok=True)
-    with FileIO(draft, "x", opener=lambda name, flags: os.open(name, flags, OWNER_ONLY)) as file:
-        _write(file, msgspec.json.encode(header) + b"\n")
-    draft.replace(path)
+def _create(path: Path, events: Sequence[AnyEvent]) -> None:
+    write_whole(path, encoder.encode_lines(events))
     if os.name == "posix":  # the new name itself must survive a power cut
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -1,36 +1,60 @@
-"""An array's rows and columns on the limb: what they touch, and which lie on painful skin."""
+"""An array's rows and columns on the limb: what they touch, and which lie on forbidden skin."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Placement, Site
+from phantommap.maps.limb import Limb
+from phantommap.maps.limb_rings import Floats
 
 FINE_PITCH_MM = 2.0
 
 
 def is_fine(board: Board) -> bool:
     """On a fine array a site is any rectangle of cells; on a coarser one it is one actuator."""
-    return board.is_matrix and max(board.document["array"]["pitch_mm"]) <= FINE_PITCH_MM
+    return board.is_matrix and max(board.pitch_mm) <= FINE_PITCH_MM
 
 
 def masks_for(
     board: Board, placement: Placement, areas: Sequence[Patch], circumference_mm: int | None
 ) -> list[Site]:
-    if not board.is_matrix:
-        contacts = (placement.to_limb(board.contact(a), board.size_mm) for a in range(board.count))
-        return [
-            actuator_site(board, actuator)
-            for actuator, contact in enumerate(contacts)
-            if any(contact.overlaps(area, circumference_mm) for area in areas)
+    limb = Limb.cylinder(circumference_mm)
+    if board.is_matrix:
+        return rectangles_over(board, placement, areas, limb)
+    contacts = contacts_on(limb, board, placement)
+    over = {a for area in areas for a in actuators_over(limb, contacts, area)}
+    return [actuator_site(board, a) for a in sorted(over)]
+
+
+def contacts_on(limb: Limb, board: Board, placement: Placement) -> list[Patch]:
+    return [limb.place(placement, board.size_mm, board.contact(a)) for a in range(board.count)]
+
+
+def actuators_over(limb: Limb, contacts: Sequence[Patch], area: Patch) -> set[int]:
+    centres_mm = [contact[:2] for contact in contacts]
+    return set(np.flatnonzero(limb.touches(centres_mm, contacts[0][2:], area)).tolist())
+
+
+def rectangles_over(
+    board: Board, placement: Placement, areas: Sequence[Patch], limb: Limb
+) -> list[Site]:
+    """A rig's rows and columns round each area. One that goes right round may meet it twice."""
+    if not areas:
+        return []
+    from scipy.ndimage import find_objects, label
+
+    centres_mm, size_mm = _cells_on(limb, board, placement)
+    rectangles = []
+    for area in areas:
+        patches, _ = label(limb.touches(centres_mm, size_mm, area), np.ones((3, 3)))
+        rectangles += [
+            Site(rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start)
+            for rows, cols in find_objects(patches)
         ]
-    # An array that goes right round the limb can meet one area with both of its edges.
-    turns_mm = (0, circumference_mm, -circumference_mm) if circumference_mm else (0,)
-    middle_mm = placement.x_mm + board.size_mm[0] / 2
-    near = (area.near(middle_mm, circumference_mm) for area in areas)
-    copies = [area._replace(x_mm=area.x_mm + turn_mm) for area in near for turn_mm in turns_mm]
-    rectangles = (_rectangle(board, placement, area) for area in copies)
-    return [site for site in dict.fromkeys(rectangles) if site.height > 0 and site.width > 0]
+    return list(dict.fromkeys(rectangles))
 
 
 def is_masked(site: Site, masks: Sequence[Site]) -> bool:
@@ -58,22 +82,18 @@ def array_patch(board: Board, site: Site) -> Patch:
     )
 
 
-def _rectangle(board: Board, placement: Placement, area: Patch) -> Site:
-    """The rows and columns around an area, which lies askew on a turned array."""
-    centre = placement.to_array(area, board.size_mm)
+def _cells_on(limb: Limb, board: Board, placement: Placement) -> tuple[Floats, tuple[float, float]]:
+    """As `contacts_on`, for a rig's thousands: (rows, cols, 2) centres, and one's upright size."""
+    first, (rows, cols) = board.contact(0), board.shape
+    half_mm = np.array(board.size_mm) / 2
+    across, along = np.meshgrid(
+        first.x_mm - half_mm[0] + board.pitch_mm[0] * np.arange(cols),
+        first.y_mm - half_mm[1] + board.pitch_mm[1] * np.arange(rows),
+    )
     angle = math.radians(placement.rotation_deg)
-    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-    first = board.contact(0)
-    pitch_x_mm, pitch_y_mm = board.document["array"]["pitch_mm"]
-    width_mm = area.width_mm * cos + area.height_mm * sin + first.width_mm
-    height_mm = area.width_mm * sin + area.height_mm * cos + first.height_mm
-    row, height = _lines(centre.y_mm - first.y_mm, height_mm, pitch_y_mm, board.shape[0])
-    col, width = _lines(centre.x_mm - first.x_mm, width_mm, pitch_x_mm, board.shape[1])
-    return Site(row, col, height, width)
-
-
-def _lines(centre_mm: float, length_mm: float, pitch_mm: float, count: int) -> tuple[int, int]:
-    """The first line whose centre is strictly inside a span, and how many there are."""
-    start = max(0, math.floor(round((centre_mm - length_mm / 2) / pitch_mm, 6)) + 1)
-    stop = min(count, math.ceil(round((centre_mm + length_mm / 2) / pitch_mm, 6)))
-    return start, stop - start
+    cos, sin = math.cos(angle), math.sin(angle)
+    y_mm = placement.y_mm + half_mm[1] + across * sin + along * cos
+    x_mm = placement.x_mm + half_mm[0] + (across * cos - along * sin) / limb.scale(y_mm)
+    width_mm = first.width_mm * abs(cos) + first.height_mm * abs(sin)
+    height_mm = first.width_mm * abs(sin) + first.height_mm * abs(cos)
+    return np.stack([x_mm, y_mm], axis=-1), (width_mm, height_mm)

@@ -1,7 +1,8 @@
 """Reading a journal: its lines, folded into what the session knows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -9,35 +10,67 @@ from phantommap.errors import PhantomMapError
 from phantommap.fitting.result import Fitting
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.limb import Limb
 from phantommap.session import events
 from phantommap.session.events import FORMAT_VERSION, AnyEvent
 
-MAX_JOURNAL_BYTES = 16_000_000  # about 50,000 answers
+MAX_JOURNAL_BYTES = 16_000_000  # about 40,000 answers
 MAX_HEADER_BYTES = 65_536
-
-_decoder = msgspec.json.Decoder(AnyEvent)
 
 
 @dataclass
 class Session:
-    """What a journal says, with undone trials left out."""
+    """What one journal says, with undone trials left out. For the whole limb, see `history`."""
 
     path: Path
     header: events.Header
+    limb: Limb = field(init=False)
+    described: events.Described | None = None
     settings: events.Settings = field(default_factory=events.Settings)
     prior: events.Prior | None = None
     simulated: bool = False
     coverages: list[events.Coverage] = field(default_factory=list)
     comforts: list[events.Comfort] = field(default_factory=list)
     trials: list[events.Trial] = field(default_factory=list)
-    pain: list[Patch] = field(default_factory=list)  # this session's; see `wearer.pain_areas`
+    last_touch: events.Touched | events.Trial | None = None
+    pain: list[Patch] = field(default_factory=list)
     notes: list[events.Note] = field(default_factory=list)
     fittings: list[events.Fitted] = field(default_factory=list)
     uploads: list[events.Uploaded] = field(default_factory=list)
-    _placements: dict[str, Placement] = field(default_factory=dict)  # by board hash
+    lasting: list[tuple[events.Lasting, Limb]] = field(default_factory=list)  # and the shape then
+    format: int = field(init=False)  # of the last line
+    # Format 1 kept these only inside its fittings, unnamed and mixed with painful areas.
+    fitted_keep_out: dict[Patch, events.KeepOut] = field(default_factory=dict)
+    unsaved: list[AnyEvent] = field(default_factory=list)  # until `open_journal` writes them
+    cached_history: Any = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        header, self.format = self.header, self.header.format
+        self.limb = Limb.cylinder(header.circumference_mm).named(header.side, header.landmark)
+
+    @property
+    def examiner(self) -> str:
+        return self.described.examiner if self.described else ""
+
+    @property
+    def amputation(self) -> str:
+        return self.described.amputation if self.described else ""
+
+    def draft(self, *lines: AnyEvent) -> None:
+        """Add lines in memory. Opening the session's journal saves them, all or none."""
+        for event in lines:
+            self.apply(event)
+        self.unsaved += lines
 
     def apply(self, event: AnyEvent) -> None:
+        if isinstance(event, events.Lasting):
+            self.lasting.append((event, self.limb))
         match event:
+            case events.Upgraded():
+                _check_format(self.path, event.format)
+                self.format = event.format
+            case events.Described():
+                self.described, self.limb = event, event.limb
             case events.Settings():
                 self.settings = event
             case events.Prior():
@@ -46,25 +79,40 @@ class Session:
                 self.simulated = True
             case events.Coverage():
                 self.coverages.append(event)
-                if event.board:
-                    self._placements[event.board.hash] = event.placement
+                if event.spacing_mm and not self.described:
+                    self.limb = replace(self.limb, length_mm=event.size_mm[1])
             case events.Comfort():
                 self.comforts.append(event)
+            case events.Touched():
+                self.last_touch = event
             case events.Trial():
                 self.trials.append(event)
+                self.last_touch = event if event.sites else self.last_touch
             case events.Undo():
                 del self.trials[-1:]
+            case events.Corrected():
+                if event.trial >= len(self.trials):
+                    raise PhantomMapError("it corrects a trial that is not there")
+                old = self.trials[event.trial]
+                self.trials[event.trial] = msgspec.structs.replace(old, answer=event.answer)
             case events.Pain():
                 self.pain += event.areas
             case events.Note():
                 self.notes.append(event)
             case events.Fitted():
                 self.fittings.append(event)
-                self._placements[event.fitting.board.hash] = event.fitting.placement
+                if self.format == 1:
+                    self._note_keep_out(event)
             case events.Uploaded():
                 self.uploads.append(event)
             case events.Header():
                 raise PhantomMapError("a second session starts here")
+
+    def _note_keep_out(self, event: events.Fitted) -> None:
+        before = self.fitted_keep_out
+        now = {a: before.get(a, events.KeepOut(a, time=event.time)) for a in event.fitting.keep_out}
+        # Only these two commands could be told to forget an area.
+        self.fitted_keep_out = now if event.by in ("layout", "assign") else before | now
 
     def trials_for(self, purpose: events.Purpose) -> list[events.Trial]:
         return [trial for trial in self.trials if trial.purpose == purpose]
@@ -84,12 +132,13 @@ class Session:
             )
 
     def placement_of(self, board: Board) -> Placement:
-        """Where a board is on the limb, by the session's latest word on it."""
-        return self._placements.get(board.hash, Placement())
+        from phantommap.session.history import history_of
+
+        return history_of(self).placement(board) or Placement()
 
 
-def read_session(path: Path) -> Session:
-    return read_journal(path)[0]
+def read_session(path: Path | str) -> Session:
+    return read_journal(Path(path))[0]
 
 
 def read_journal(path: Path) -> tuple[Session, int]:
@@ -105,7 +154,7 @@ def read_journal(path: Path) -> tuple[Session, int]:
         for number, line in enumerate(file, 2):
             try:
                 if line.strip():
-                    session.apply(_decoder.decode(line))
+                    session.apply(events.decoder.decode(line))
             except (ValueError, RecursionError, PhantomMapError) as error:
                 if not line.endswith(b"\n"):
                     break  # a write that was cut short, so never a confirmed answer
@@ -134,14 +183,19 @@ def read_header(path: Path) -> events.Header:
     try:
         text = line.decode("utf-8-sig")
         start = msgspec.json.decode(text, type=_Format)
-        if start.type == "session" and start.format != FORMAT_VERSION:
-            raise PhantomMapError(
-                f"{path} has session format {start.format}, and this phantommap reads format "
-                f"{FORMAT_VERSION}. Install a newer phantommap."
-            )
+        if start.type == "session":
+            _check_format(path, start.format)
         return msgspec.json.decode(text, type=events.Header)
     except (ValueError, RecursionError) as error:
         raise NotASessionError(
             f"{path} is not a phantommap session. Name the .jsonl file that `calibrate` wrote. "
             "To make one from a spreadsheet, run `phantommap fit SHEET --save NAME.jsonl`."
         ) from error
+
+
+def _check_format(path: Path, version: int) -> None:
+    if not 1 <= version <= FORMAT_VERSION:
+        raise PhantomMapError(
+            f"{path} has session format {version}, and this phantommap reads formats 1 to "
+            f"{FORMAT_VERSION}. Install a newer phantommap."
+        )

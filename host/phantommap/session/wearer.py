@@ -1,51 +1,36 @@
-"""A wearer across the sessions of one folder."""
+"""Whose limb a session is of, and which other sessions of its folder are of that limb too."""
 
+import os
 import platform
 import secrets
+import unicodedata
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import msgspec
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.geometry import Patch
-from phantommap.session.events import FORMAT_VERSION, Header, Side
-from phantommap.session.record import NotASessionError, Session, read_header, read_session
+from phantommap.maps.limb import Side, plain
+from phantommap.session.events import FORMAT_VERSION, AnyEvent, Header
+from phantommap.session.record import MAX_HEADER_BYTES, Session, read_header, read_session
 from phantommap_protocol.codes import MAX_WEARER_BYTES
 
 SUFFIX = ".jsonl"
 PAIN_MARGIN_MM = 10.0  # sore skin reaches past the contact, and a socket sits differently each day
+LINE_TYPES = tuple(kind.__struct_config__.tag for kind in get_args(AnyEvent))
+
+T = TypeVar("T")
+Version = tuple[int, int, int]  # of a file: its inode, size and time of change
 
 
 def wearer_key(pseudonym: str) -> str:
-    """The same for "P01" and " p01": a slip of the shift key must not lose a pain mask."""
-    return " ".join(pseudonym.casefold().split())
-
-
-def headers_in(folder: Path) -> list[tuple[Path, Header]]:
-    """The sessions of a folder, oldest first."""
-    found = []
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() == SUFFIX and path.is_file():
-            try:
-                found.append((path, read_header(path)))
-            except NotASessionError:
-                continue
-    return sorted(found, key=lambda entry: entry[1].time)
-
-
-def same_limb(one: Header, other: Header) -> bool:
-    """Whether two sessions may be of one limb. Where that is not known, they may."""
-    unnamed = not one.named and not other.named
-    same_wearer = unnamed or wearer_key(one.pseudonym) == wearer_key(other.pseudonym)
-    return same_wearer and {one.side, other.side} != {"left", "right"}
-
-
-def other_sessions(path: Path, header: Header) -> list[Session]:
-    """The folder's other sessions that may be of the same limb, oldest first."""
-    return [
-        read_session(other_path)
-        for other_path, other in headers_in(path.parent)
-        if same_limb(header, other) and other_path.resolve() != path.resolve()
-    ]
+    """The name that a board knows. A slip of the shift key must not lose a mask."""
+    return " ".join(unicodedata.normalize("NFC", pseudonym.casefold()).split())
 
 
 def sore_around(site: Patch) -> Patch:
@@ -53,10 +38,99 @@ def sore_around(site: Patch) -> Patch:
     return site.grown(PAIN_MARGIN_MM)
 
 
-def pain_areas(session: Session) -> list[Patch]:
-    """All skin that has hurt this wearer, in this session or another in its folder."""
-    sessions = [*other_sessions(session.path, session.header), session]
-    return list(dict.fromkeys(area for each in sessions for area in each.pain))
+def same_wearer(one: Header, other: Header) -> bool:
+    return plain(one.pseudonym) == plain(other.pseudonym)
+
+
+def same_limb(one: Header, other: Header) -> bool:
+    """Whether two sessions may be of one limb. Where that is not known, they may."""
+    anyone = not (one.named and other.named)
+    return (anyone or same_wearer(one, other)) and {one.side, other.side} != {"left", "right"}
+
+
+def journals_beside(path: Path) -> dict[Path, Version]:
+    """The other files of a session's folder that are named as sessions are."""
+    own = path.resolve()
+    found = {}
+    for folder in dict.fromkeys([path.parent.resolve(), own.parent]):
+        shown = path.parent if folder == path.parent.resolve() else folder
+        for entry in os.scandir(folder) if folder.is_dir() else ():
+            # macOS leaves a "._" file beside each one on a memory stick.
+            if not entry.name.lower().endswith(SUFFIX) or entry.name.startswith("._"):
+                continue
+            real = Path(entry.path).resolve() if entry.is_symlink() else folder / entry.name
+            if real != own and not entry.is_dir():
+                status = entry.stat(follow_symlinks=real.exists())
+                found[shown / entry.name] = status.st_ino, status.st_size, status.st_ctime_ns
+    return dict(sorted(found.items()))
+
+
+def headers_beside(path: Path) -> list[Header]:
+    """Those that can be read, oldest first."""
+    read = (_cached(read_header, *each) for each in journals_beside(path).items())
+    return sorted((each for each in read if isinstance(each, Header)), key=lambda h: h.time)
+
+
+def relatives(header: Header, files: dict[Path, Version]) -> tuple[list[Session], list[str]]:
+    """The sessions that may be of this limb, and a message for each that cannot be read."""
+    sessions, problems = [], []
+    for path, state in files.items():
+        other = _cached(read_header, path, state)
+        if isinstance(other, Header):
+            if not same_limb(header, other):
+                continue
+            session = _cached(read_session, path, state)
+            if isinstance(session, Session):
+                sessions.append(session)
+            else:
+                problems.append(f"{session} It may hold painful areas of this limb.")
+        elif state[1] and _may_be_of(header, path):
+            problems.append(
+                f"{path} cannot be read as a session, and may hold painful areas of this limb. "
+                "Restore it from a backup, as UTF-8 with its first line unchanged, or open it with "
+                "a newer phantommap. If it is no session, move it out of the folder."
+            )
+    return sessions, problems
+
+
+def _cached(read: Callable[[Path], T], path: Path, state: Version) -> T | str:
+    result: T | str = _read_once(read, path, path.absolute(), state)
+    return result
+
+
+@lru_cache(maxsize=4096)
+def _read_once(read: Callable[[Path], Any], path: Path, *_: object) -> Any:
+    """What the file holds, or why it cannot be read. The folder is looked at before each touch."""
+    try:
+        return read(path)
+    except PhantomMapError as error:
+        return str(error)
+    except OSError as error:
+        return f"{path}: {error.strerror}."
+
+
+def _may_be_of(header: Header, path: Path) -> bool:
+    """For a file with no valid header. Only plainly another's, or another program's, is not."""
+    try:
+        with path.open("rb") as file:
+            first = msgspec.json.decode(file.readline(MAX_HEADER_BYTES).decode("utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return True
+    if not isinstance(first, dict):
+        return False
+    if header.named and first.get("named") is True and isinstance(first.get("pseudonym"), str):
+        return plain(first["pseudonym"]) == plain(header.pseudonym)
+    return "pseudonym" in first or first.get("type") in LINE_TYPES
+
+
+def surely_one_limb(one: Session, other: Session, folder: Sequence[Header]) -> bool:
+    """Whether `other` speaks for the limb of `one`, and so may raise a level or lift an area."""
+    if not same_wearer(one.header, other.header):
+        return False
+    if one.header.side == other.header.side:
+        return True
+    sides = {each.side for each in folder if same_wearer(each, one.header)}
+    return not {"left", "right"} <= sides | {one.header.side, other.header.side}
 
 
 def new_header(
@@ -67,44 +141,53 @@ def new_header(
     circumference_mm: int | None = None,
 ) -> Header:
     """The header of a new session. What is left out comes from the wearer's last session."""
-    if path.suffix.lower() != SUFFIX:
+    if path.suffix.lower() != SUFFIX or path.name.startswith("._"):
         raise PhantomMapError(
             f"A session's name ends in {SUFFIX}, so that later sessions find its painful areas. "
-            f"Use {path.with_suffix(SUFFIX)}."
+            f"Use {path.with_name(path.name.removeprefix('._')).with_suffix(SUFFIX)}."
         )
     if pseudonym is not None:
         pseudonym = " ".join(pseudonym.split())
         fits = 1 <= len(wearer_key(pseudonym).encode(errors="replace")) <= MAX_WEARER_BYTES
         if not (fits and pseudonym.isprintable()):
             raise PhantomMapError(
-                f"A pseudonym has 1 to {MAX_WEARER_BYTES} letters or digits, such as P01."
+                f"A pseudonym has 1 to {MAX_WEARER_BYTES} letters or digits, such as P01.",
+                option="wearer",
             )
-    draft = Header(
-        FORMAT_VERSION,
-        pseudonym or f"unnamed-{secrets.token_hex(3)}",
-        bool(pseudonym),
-        side or "unknown",
-    )
-    earlier = other_sessions(path, draft) if draft.named else []
-    if side is None and {"left", "right"} <= {each.header.side for each in earlier}:
-        raise PhantomMapError(f"{pseudonym} has sessions of both sides. Add --side.")
-    last = earlier[-1].header if earlier else draft
-    landmark = last.landmark if landmark is None else landmark
-    for each in earlier:
-        if each.pain and each.header.landmark.casefold() not in ("", landmark.casefold()):
-            raise PhantomMapError(
-                f"{each.path} has painful areas measured from {each.header.landmark!r}, and they "
-                "would land on the wrong skin from another landmark. Leave --landmark out."
-            )
+    name = pseudonym or f"unnamed-{secrets.token_hex(3)}"
+    draft = Header(FORMAT_VERSION, name, bool(pseudonym), side or "unknown")
+    earlier = [h for h in headers_beside(path) if same_wearer(draft, h) and same_limb(draft, h)]
+    sides = {each.side for each in earlier} - {"unknown"}
+    if len(sides) > 1:
+        raise PhantomMapError(
+            f"{pseudonym} has sessions of both sides. Say which this is.", option="side"
+        )
+    # An arm's own sessions come before those that may be of either arm.
+    last = max([draft, *earlier[::-1]], key=lambda h: (h is not draft, h.side != "unknown"))
     return Header(
         FORMAT_VERSION,
-        draft.pseudonym,
+        name,
         draft.named,
         side or last.side,
-        landmark,
+        last.landmark if landmark is None else landmark,
         circumference_mm or last.circumference_mm,
         {
             "python": platform.python_version(),
             **{name: version(name) for name in ("phantommap", "numpy", "scipy", "scikit-learn")},
         },
+        time=datetime.now(UTC),
     )
+
+
+def other_sessions(path: Path, header: Header) -> list[Session]:
+    return sorted(relatives(header, journals_beside(path))[0], key=lambda s: s.header.time)
+
+
+def headers_in(folder: Path) -> list[tuple[Path, Header]]:
+    return [(folder, header) for header in headers_beside(folder / "_")]
+
+
+def pain_areas(session: Session) -> list[Patch]:
+    from phantommap.session.history import history_of
+
+    return history_of(session).forbidden()

@@ -1,0 +1,112 @@
+"""What an operator may add to or take from a limb's forbidden skin, and a board's place."""
+
+from collections.abc import Iterable, Sequence
+
+from phantommap.errors import PhantomMapError
+from phantommap.maps.board import Board
+from phantommap.maps.geometry import MAX_SIDE_MM, Patch, Placement
+from phantommap.maps.limb import plain
+from phantommap.session.events import KeepOut, Lifted, Placed
+from phantommap.session.history import Area, History
+from phantommap.session.journal import Journal
+from phantommap.session.person import Person
+
+MAX_AREAS = 1000  # on one limb
+MAX_NAME_CHARS = 80
+
+
+def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list[KeepOut]:
+    """The lines that add named areas to the limb, leaving out those that it has already."""
+    limb, lines = history.limb, []
+    own = [a for a in history.areas if a.kind == "keep-out" and history.is_sure(a.entry.session)]
+    known = {(plain(name), area.patch) for area in own for name in (area.name, "")}
+    for typed, given in areas:
+        name, patch = " ".join(typed.split()), Patch(*map(float, given))
+        if not (all(abs(mm) <= 2 * MAX_SIDE_MM for mm in patch) and min(patch[2:]) > 0):
+            raise PhantomMapError(
+                f"{tuple(given)} is no area of a limb. Give its centre, width and height in "
+                "millimetres.",
+                option="keep_out",
+            )
+        if len(name) > MAX_NAME_CHARS or not name.isprintable():
+            raise PhantomMapError(
+                f"An area's name has at most {MAX_NAME_CHARS} printable characters. Shorten it.",
+                option="keep_out",
+            )
+        if limb.has_end and patch.y_mm - patch.height_mm / 2 > (limb.length_mm or 0):
+            raise PhantomMapError(
+                f"An area at y {patch.y_mm:g} mm lies beyond the limb's tip, at "
+                f"{limb.length_mm:g} mm. Give x, then y, from the landmark.",
+                option="keep_out",
+            )
+        patch = patch._replace(x_mm=limb.wrapped(patch.x_mm))
+        if (plain(name), patch) not in known:
+            known.add((plain(name), patch))
+            lines.append(KeepOut(patch, name))
+    if len(own) + len(lines) > MAX_AREAS:
+        raise PhantomMapError(f"A limb takes {MAX_AREAS} keep-out areas. Merge neighbours.")
+    return lines
+
+
+def keep_out(journal: Journal, areas: Iterable[tuple[str, Patch]]) -> None:
+    """Rule out skin at this and every other visit. Each area is a name and a patch."""
+    journal.append(*keep_out_lines(journal.history, areas))
+
+
+def areas_named(history: History, word: str | int) -> list[Area]:
+    """The areas that hold and have this name, or else this number."""
+    areas, text = [*history.areas, *history.misplaced], plain(str(word))
+    found = [area for area in areas if plain(area.label) == text]
+    found = found or [area for area in areas if str(area.number) == text]
+    if not found:
+        known = ", ".join(f"{area.number} ({area.label})" for area in areas[:10])
+        raise PhantomMapError(
+            f"The limb has no area {str(word)!r:.50}. "
+            + (f"Give a name or a number: {known}." if areas else "It has none to lift."),
+            option="lift",
+        )
+    return found
+
+
+def lift(journal: Journal, person: Person, areas: Sequence[Area], reason: str = "") -> None:
+    """Let skin be touched again, and the actuators that were masked for it, once confirmed."""
+    if areas:
+        listed = "; ".join(map(str, areas))
+        _confirm(person, f"Lift {listed}? That skin may then be touched and pressed on again.")
+        record_lift(journal, areas, reason)
+
+
+def record_lift(journal: Journal, areas: Sequence[Area], reason: str) -> None:
+    """As `lift`, for a caller whose user has already confirmed it."""
+    if areas:
+        journal.append(Lifted(tuple(area.id for area in areas), reason=reason))
+
+
+def unmask(
+    journal: Journal, person: Person, board: Board, actuators: Sequence[int], reason: str = ""
+) -> None:
+    """Free actuators that no longer lie over the skin for which they were masked."""
+    history = journal.history
+    masked = history.masked(board)
+    for actuator in actuators:
+        if actuator not in masked:
+            raise PhantomMapError(f"Actuator {actuator} of {board.name} is not masked.")
+        if actuator in history.sockets[board.hash].over_forbidden_skin():
+            raise PhantomMapError(
+                f"Actuator {actuator} of {board.name} still lies over forbidden skin. Lift that "
+                "area, or move the socket and give its new place."
+            )
+    numbers = ", ".join(map(str, actuators))
+    _confirm(person, f"Unmask actuator {numbers} of {board.name}? It may then press again.")
+    journal.append(Lifted((), board.hash, tuple(actuators), reason))
+
+
+def place(journal: Journal, board: Board, placement: Placement) -> None:
+    """Record where a board is. It stays there until it is given another place."""
+    journal.session.check_fits_round(board)
+    journal.append(Placed(board, placement))
+
+
+def _confirm(person: Person, question: str) -> None:
+    if not person.confirm(question):
+        raise PhantomMapError("That was not confirmed, so nothing was lifted.", option="yes")

@@ -1,0 +1,332 @@
+"""A limb across the sessions of its folder, and the one rule for what may be touched.
+
+A session that may be of this limb, but is not known to be, can only make things safer: its areas
+and masks hold and its comfort can lower a level, but it lifts and raises nothing.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from phantommap.errors import PhantomMapError
+from phantommap.fitting.result import Fitting
+from phantommap.maps.board import Board
+from phantommap.maps.geometry import Patch, Placement, Site
+from phantommap.maps.limb import Limb
+from phantommap.session import events
+from phantommap.session.levels import Levels, levels_from
+from phantommap.session.masks import actuator_site, rectangles_over
+from phantommap.session.record import Session
+from phantommap.session.sockets import Socket
+from phantommap.session.wearer import headers_beside, journals_beside, relatives, surely_one_limb
+
+
+class Entry(NamedTuple):
+    """A lasting line of one of the limb's sessions."""
+
+    time: datetime
+    event: events.Lasting
+    session: Session
+    limb: Limb  # the shape that its positions are on
+
+
+@dataclass(frozen=True)
+class Area:
+    """Forbidden skin."""
+
+    id: str  # the same from every session
+    number: int  # from 1, in the order of recording; for the operator to name it by
+    kind: Literal["pain", "keep-out"]
+    name: str
+    patch: Patch  # on the limb as it is in the session that asks
+    recorded: Patch  # on `entry.limb`
+    entry: Entry
+
+    @property
+    def label(self) -> str:
+        return self.name or f"{self.kind} {self.number}"
+
+    def __str__(self) -> str:
+        x_mm, y_mm, width_mm, height_mm = (round(value, 1) for value in self.patch)
+        return f"{self.label} ({width_mm:g}×{height_mm:g} mm at x {x_mm:g}, y {y_mm:g})"
+
+
+def history_of(session: Session) -> "History":
+    """The session's limb, as the folder knows it at this moment."""
+    files = journals_beside(session.path)
+    state = files, len(session.lasting), session.limb, session.simulated, bool(session.trials)
+    if session.cached_history is None or session.cached_history[0] != state:
+        session.cached_history = state, History(session, *relatives(session.header, files))
+    history: History = session.cached_history[1]
+    return history
+
+
+class History:
+    """Positions are on the limb of `session`. Get one from `history_of` or `Journal.history`."""
+
+    def __init__(self, session: Session, others: list[Session], unreadable: list[str]) -> None:
+        self.session, self.limb = session, session.limb
+        self._unreadable = unreadable
+        self._folder = headers_beside(session.path)
+        self._related = sorted([*others, session], key=lambda each: each.header.time)
+        # Those that are surely of this limb, oldest first, this one included.
+        self.sessions = [each for each in self._related if self._speaks_for(session, each)]
+        entries = (entry for each in self._related for entry in self._entries_of(each))
+        self._entries = list(_with_pain_placed(sorted(entries, key=lambda entry: entry.time)))
+        self.latest = self._entries[-1].time if self._entries else datetime.min.replace(tzinfo=UTC)
+
+    # Forbidden skin
+
+    def forbids(self, patch: Patch) -> Area | None:
+        """The area that rules out this skin, if any. It decides every touch and hole."""
+        self.check()
+        return next((area for area in self.areas if self.limb.overlaps(patch, area.patch)), None)
+
+    def forbidden(self) -> list[Patch]:
+        """All that `forbids` looks at, for planning round it."""
+        self.check()
+        return list(dict.fromkeys(area.patch for area in self.areas))
+
+    def check(self) -> None:
+        """Raise unless all forbidden skin is known and can be placed."""
+        if self.problems:
+            raise PhantomMapError(self.problems[0])
+
+    @cached_property
+    def areas(self) -> list[Area]:
+        """For showing. It leaves out what is `misplaced`, so it never raises."""
+        return [area for area in self._live if not self.limb.mismatch(area.entry.limb)]
+
+    @cached_property
+    def misplaced(self) -> list[Area]:
+        """Areas that hold, but whose positions mean nothing in this session."""
+        return [area for area in self._live if self.limb.mismatch(area.entry.limb)]
+
+    @cached_property
+    def lifted(self) -> list[Area]:
+        return [area for area in self._recorded.values() if area.id in self._lifted_ids]
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """Why nothing may be touched."""
+        problems = list(self._unreadable)
+        for area in self.misplaced:
+            source = area.entry.session
+            remedy = "Measure this session as that one was, or lift the area with `phantommap limb`"
+            if not self.is_sure(source):
+                remedy += ". If they are different limbs, name both or keep them in two folders"
+            problems.append(
+                f"{source.path} has a {area.kind} area, {area.label!r}, that would land on the "
+                f"wrong skin in {self.session.path}: {self.limb.mismatch(area.entry.limb)}. "
+                f"{remedy}."
+            )
+        return problems
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What was assumed in carrying areas into this session."""
+        notices = []
+        for area in self.areas:
+            source, limb = area.entry.session, area.entry.limb
+            start = f"The painful and keep-out areas of {source.path}"
+            if not self.is_sure(source):
+                notices.append(f"{start} hold here too, since it may be of the same limb.")
+            elif bool(limb.landmark) != bool(self.limb.landmark):
+                landmark = limb.landmark or self.limb.landmark
+                notices.append(f"{start} and this session are both taken to be from {landmark!r}.")
+            elif area.patch[1:] != area.recorded[1:] or (
+                limb.circumference_mm != self.limb.circumference_mm
+            ):
+                notices.append(f"{start} were carried to the same skin on the limb's new shape.")
+        return list(dict.fromkeys(notices))
+
+    def is_sure(self, session: Session) -> bool:
+        return any(session is each for each in self.sessions)
+
+    @property
+    def has_lifts(self) -> bool:
+        return any(isinstance(entry.event, events.Lifted) for entry in self._entries)
+
+    # Boards
+
+    @cached_property
+    def sockets(self) -> dict[str, Socket]:
+        """Every socket and rig that the limb has worn or been fitted with, by its board's hash."""
+        shapes = list(dict.fromkeys([self.limb, self.sessions[-1].limb]))
+        sockets: dict[str, Socket] = {}
+        live: dict[str, tuple[Patch, Limb]] = {}
+        for entry in self._entries:
+            event, sure = entry.event, self.is_sure(entry.session)
+            board = _board_of(event)
+            if board and (sure or not board.is_matrix):
+                sockets.setdefault(board.hash, Socket(board, self.limb, shapes, live))
+            new = {id_: (patch, entry.limb) for id_, patch in _areas_in(event) if id_ not in live}
+            live |= new
+            gone = self._lifts(entry)
+            for id_ in gone:
+                live.pop(id_, None)
+            for socket in sockets.values():
+                socket.hear(event, entry.session, entry.limb, sure, list(new), gone)
+        return sockets
+
+    def placement(self, board: Board) -> Placement | None:
+        """Where a board last was, or None if that is not known on this session's limb."""
+        socket = self.sockets.get(board.hash)
+        return socket.placement if socket else None
+
+    def fixed_placement(self, board: Board) -> Placement | None:
+        """Where a socket must stay, because it was drilled, worn, uploaded or given a place."""
+        socket = self.sockets.get(board.hash)
+        if not (socket and socket.fixed):
+            return None
+        if socket.placement is None:
+            raise PhantomMapError(
+                f"{board.name} has a place on this limb, but {socket.lost}. Say where it is now.",
+                option="place",
+            )
+        return socket.placement
+
+    def fitting(self, board: Board) -> Fitting | None:
+        """The socket's latest fitting, from whichever session."""
+        socket = self.sockets.get(board.hash)
+        return socket.fitting if socket else None
+
+    def masked(self, board: Board, placement: Placement | None = None) -> set[int]:
+        """A socket's actuators that must stay still, where it is or at another place."""
+        self.check()
+        live = {area.id: (area.recorded, area.entry.limb) for area in self.areas}
+        socket = self.sockets.get(board.hash) or Socket(board, self.limb, [self.limb], live)
+        return socket.masked(placement)
+
+    def masks(self, board: Board, placement: Placement) -> list[Site]:
+        """As `masked`, in rows and columns, and for a rig too."""
+        if board.is_matrix:
+            return rectangles_over(board, placement, self.forbidden(), self.limb)
+        return [actuator_site(board, a) for a in sorted(self.masked(board, placement))]
+
+    def levels(self, board_id: str) -> Levels:
+        """The wearer's latest word on comfort, on one physical board."""
+        return levels_from(
+            (entry.event, entry.session.path, self.is_sure(entry.session))
+            for entry in self._entries
+            if isinstance(entry.event, events.Comfort) and entry.event.board_id == board_id
+        )
+
+    @cached_property
+    def uploads_due(self) -> list[str]:
+        """A sentence for each socket whose daily use breaks the wearer's latest word."""
+        due = (socket.upload_due() for socket in self.sockets.values())
+        return list(filter(None, due))
+
+    def last_touch(self) -> tuple[datetime, list[Patch]] | None:
+        """When and where the limb was last touched, in any session."""
+        placeable = [s for s in self.sessions if not self.limb.mismatch(s.limb)]
+        touches = [(s.last_touch, s) for s in placeable if s.last_touch]
+        if not touches:
+            return None
+        touch, source = max(touches, key=lambda each: (each[0].time, each[1] is self.session))
+        return touch.time, [self._carried(site, source.limb) for site in touch.sites]
+
+    # Reading the entries
+
+    def _speaks_for(self, session: Session, other: Session) -> bool:
+        def kin(each: Session) -> bool:
+            return surely_one_limb(session, each, self._folder)
+
+        if other.simulated and not session.simulated:  # a rehearsal says nothing of a real limb
+            return kin(other) and not any(
+                each.trials and not each.simulated and kin(each) for each in self._related
+            )
+        return kin(other)
+
+    def _entries_of(self, session: Session) -> Iterator[Entry]:
+        pain = [area for each in self._related for area in each.pain]
+        for area, kept in session.fitted_keep_out.items():
+            if not _is_among(area, pain, session.limb):
+                yield Entry(kept.time, kept, session, session.limb)
+        time = datetime.min.replace(tzinfo=UTC)
+        for event, limb in session.lasting:
+            time = max(time, event.time)  # within a file, the order of the lines decides
+            yield Entry(time, event, session, limb)
+
+    @cached_property
+    def _recorded(self) -> dict[str, Area]:
+        areas: dict[str, Area] = {}
+        for entry in self._entries:
+            for id_, patch in _areas_in(entry.event):
+                name = entry.event.name if isinstance(entry.event, events.KeepOut) else None
+                here = patch if self.limb.mismatch(entry.limb) else self._carried(patch, entry.limb)
+                area = Area(id_, len(areas) + 1, "pain", "", here, patch, entry)
+                area = area if name is None else replace(area, kind="keep-out", name=name)
+                areas.setdefault(id_, area)  # a copied file repeats its areas
+        return areas
+
+    def _carried(self, patch: Patch, limb: Limb) -> Patch:
+        patch = patch if limb == self.limb else self.limb.carried(patch, limb)
+        return patch._replace(x_mm=self.limb.wrapped(patch.x_mm))
+
+    def _lifts(self, entry: Entry) -> list[str]:
+        """The areas that this entry lifts, if it has the right to."""
+        named = entry.event.areas if isinstance(entry.event, events.Lifted) else ()
+        return [
+            id_
+            for id_ in named
+            if id_ in self._recorded
+            and (
+                self.is_sure(entry.session)
+                or self._speaks_for(self._recorded[id_].entry.session, entry.session)
+            )
+        ]
+
+    @cached_property
+    def _lifted_ids(self) -> set[str]:
+        return {id_ for entry in self._entries for id_ in self._lifts(entry)}
+
+    @cached_property
+    def _live(self) -> list[Area]:
+        return [area for area in self._recorded.values() if area.id not in self._lifted_ids]
+
+
+def _with_pain_placed(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Adds the pain from a board that had no place, at the first place that it was given."""
+    waiting: dict[str, list[Entry]] = {}
+    for entry in entries:
+        yield entry
+        event = entry.event
+        if isinstance(event, events.Pain) and event.unplaced:
+            waiting.setdefault(event.unplaced, []).append(entry)
+        if not (isinstance(event, events.Coverage | events.Placed) and event.board):
+            continue
+        size_mm, hurts = event.board.size_mm, waiting.pop(event.board.hash, [])
+        if hurts and event.placement != Placement():
+            areas = [
+                entry.limb.place(event.placement, size_mm, limb.unplace(Placement(), size_mm, area))
+                for _, pain, _, limb in hurts
+                for _, area in _areas_in(pain)
+            ]
+            yield entry._replace(event=events.Pain(tuple(areas), time=event.time))
+
+
+def _areas_in(event: events.Lasting) -> list[tuple[str, Patch]]:
+    patches: Sequence[Patch] = ()
+    if isinstance(event, events.Pain | events.KeepOut):
+        patches = event.areas if isinstance(event, events.Pain) else [event.area]
+    texts = (f"{event.time.isoformat()} {[float(mm) for mm in patch]}" for patch in patches)
+    ids = [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
+    return list(zip(ids, patches, strict=True))
+
+
+def _board_of(event: events.Lasting) -> Board | None:
+    if isinstance(event, events.Fitted):
+        return event.fitting.board
+    return event.board if isinstance(event, events.Coverage | events.Placed) else None
+
+
+def _is_among(area: Patch, others: Sequence[Patch], limb: Limb) -> bool:
+    return any(
+        area[1:] == other[1:] and abs(limb.around_mm(area.x_mm - other.x_mm)) < 1e-6
+        for other in others
+    )

@@ -1,0 +1,218 @@
+"""One board on one limb over time: its place, its fitting, its masks and what it was last sent."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from phantommap.fitting.result import Fitting
+from phantommap.maps.board import Board
+from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.limb import Limb
+from phantommap.session import events
+from phantommap.session.masks import actuators_over, contacts_on
+from phantommap.session.record import Session
+from phantommap.session.wearer import same_wearer
+
+UNEXPLAINED = ""  # in place of an area's id, for a mask that was found on the board
+
+
+@dataclass(frozen=True)
+class Place:
+    placement: Placement
+    limb: Limb  # as it was when the place was given
+    slipped_mm: tuple[float, float] = (0.0, 0.0)  # as `recheck` last found it
+
+    def on(self, limb: Limb, board: Board) -> Placement:
+        """The placement that keeps the board's middle on the same skin."""
+        placement, (width_mm, height_mm) = self.placement, board.size_mm
+        middle = placement.x_mm + width_mm / 2, placement.y_mm + height_mm / 2
+        across_mm, along_mm = (limb.carried_mm(middle, self.limb) - middle).round(1).tolist()
+        return replace(placement, x_mm=placement.x_mm + across_mm, y_mm=placement.y_mm + along_mm)
+
+
+@dataclass
+class Upload:
+    """What one physical board runs on in daily use."""
+
+    time: datetime
+    session: Session
+    place: Place | None
+    fingers: tuple[int, ...]
+    masked: set[int]
+    comfort_since: set[str] = field(default_factory=set)  # modalities measured since
+    too_strong: bool = False  # whether a lower level may not have reached the profile
+
+
+class Socket:
+    """`History` makes one by letting it `hear` the limb's lasting lines in order."""
+
+    def __init__(
+        self,
+        board: Board,
+        limb: Limb,
+        shapes: Sequence[Limb],
+        areas: Mapping[str, tuple[Patch, Limb]],
+    ) -> None:
+        """`areas` is the forbidden skin by id, which the caller keeps current."""
+        self.board = board
+        self.fixed = False  # drilled, worn, uploaded or given a place
+        self.fitted: events.Fitted | None = None
+        self.fitted_in: Session | None = None
+        self.uploads: dict[str, Upload] = {}  # by board id
+        self._limb, self._shapes, self._areas = limb, shapes, areas
+        self._place: Place | None = None
+        self._place_is_sure = False
+        self._fitted_place: Place | None = None
+        self._held: dict[int, set[str]] = {}  # the areas for which each actuator stays masked
+        self._contacts: dict[Place, list[tuple[Limb, list[Patch]]]] = {}
+
+    @property
+    def lost(self) -> str | None:
+        """Why its place means nothing in this session, as the end of a sentence."""
+        return self._limb.mismatch(self._place.limb) if self._place else None
+
+    @property
+    def placement(self) -> Placement | None:
+        return self._place.on(self._limb, self.board) if self._place and not self.lost else None
+
+    @property
+    def fitting(self) -> Fitting | None:
+        """The latest, on this session's limb. None if there is none, or its place is lost."""
+        place, limb = self._fitted_place, self._limb
+        if not (self.fitted and place) or limb.mismatch(place.limb):
+            return None
+        fitting = self.fitted.fitting
+        if place.limb == limb:
+            return fitting
+        return replace(
+            fitting,
+            placement=place.on(limb, self.board),
+            keep_out=tuple(limb.carried(area, place.limb) for area in fitting.keep_out),
+            emg_areas=tuple(limb.carried(area, place.limb) for area in fitting.emg_areas),
+        )
+
+    @property
+    def moved_since_fitting(self) -> bool:
+        return bool(self.fitting and self.fitting.placement != self.placement)
+
+    def masked(self, placement: Placement | None = None) -> set[int]:
+        """Those over forbidden skin, and those that have been while it was worn."""
+        place = self._place
+        if placement not in (None, self.placement):
+            place = Place(placement or Placement(), self._limb)
+        held = {actuator for actuator, reasons in self._held.items() if reasons}
+        return held.union(*(self._over(place, id_) for id_ in self._areas))
+
+    def over_forbidden_skin(self) -> set[int]:
+        return set().union(*(self._over(self._place, id_) for id_ in self._areas))
+
+    def upload_due(self) -> str | None:
+        masked = self.masked()
+        for upload in self.uploads.values():
+            place = upload.place
+            if missing := masked - upload.masked:
+                numbers = ", ".join(map(str, sorted(missing)))
+                several = "s" * (len(missing) > 1)
+                why = f"it has yet to mask actuator{several} {numbers}, over forbidden skin"
+            elif place and any(place.limb.mismatch(limb) for _, limb in self._areas.values()):
+                why = "it was placed from another landmark, so it may lie on forbidden skin"
+            elif upload.too_strong:
+                why = "its levels may be above the wearer's latest comfort"
+            else:
+                continue
+            return (
+                f"The socket {self.board.name} needs an upload: {why}. Do not use it until "
+                f"`phantommap upload` has been run on {upload.session.path}."
+            )
+        return None
+
+    def hear(
+        self,
+        event: events.Lasting,
+        session: Session,
+        limb: Limb,
+        sure: bool,
+        new_areas: Sequence[str],
+        lifted_areas: Sequence[str],
+    ) -> None:
+        for upload in self.uploads.values():
+            self._hold(upload.place, new_areas)
+        for reasons in self._held.values():
+            reasons.difference_update(lifted_areas)
+        match event:
+            case events.Fitted(fitting=fitting) if fitting.board.hash == self.board.hash:
+                place = Place(fitting.placement, limb, fitting.found_shift_mm)
+                self._move(place, sure, fixes=event.by == "layout")
+                if sure:
+                    self.board, self.fitted, self.fitted_in = fitting.board, event, session
+                    self._fitted_place = place
+            case events.Coverage(board=Board() as board) | events.Placed(board=board):
+                same = self._place and self._place.on(limb, board) == event.placement
+                if board.hash == self.board.hash:
+                    kept = self._place if same and self._place_is_sure else None
+                    self._move(kept or Place(event.placement, limb), sure, fixes=True)
+            case events.Lifted() if sure and event.board_hash == self.board.hash:
+                for actuator in event.actuators:
+                    self._held.pop(actuator, None)
+            case events.Comfort() | events.Masked() | events.Uploaded():
+                if event.board_id.endswith(self.board.hash):
+                    self._hear_worn(event, session, sure)
+
+    def _hear_worn(
+        self, event: events.Comfort | events.Masked | events.Uploaded, session: Session, sure: bool
+    ) -> None:
+        self.fixed |= sure and self._place_is_sure
+        upload = self.uploads.get(event.board_id)
+        if isinstance(event, events.Uploaded):
+            self._hold(self._place, self._areas)
+            fingers = self.fitted.fitting.fingers if self.fitted and sure else ()
+            since = upload.comfort_since if upload and event.rollback else set()
+            sent = Upload(event.time, session, self._place, fingers, self.masked(), since)
+            self.uploads[event.board_id] = sent
+        elif isinstance(event, events.Masked):
+            self._hold(self._place, self._areas, among=set(event.actuators))
+            for actuator in event.actuators:
+                self._held[actuator] = self._held.get(actuator) or {UNEXPLAINED}
+            if upload and event.stored:
+                upload.masked = set(event.actuators)
+        elif upload:
+            upload.comfort_since.add(event.modality)
+            # The board lowers the profile by itself, but only if it is that very wearer's.
+            upload.too_strong |= not same_wearer(session.header, upload.session.header)
+
+    def _move(self, place: Place, sure: bool, fixes: bool) -> None:
+        if sure or not self._place_is_sure:
+            self._place, self._place_is_sure = place, sure
+            self.fixed |= sure and fixes
+
+    def _hold(self, place: Place | None, ids: Iterable[str], among: set[int] | None = None) -> None:
+        for id_ in ids:
+            for actuator in self._over(place, id_):
+                if among is None or actuator in among:
+                    self._held.setdefault(actuator, set()).add(id_)
+
+    def _over(self, place: Place | None, area_id: str) -> set[int]:
+        """The actuators over an area, however the board has followed a change in the limb."""
+        if place is None or self.board.is_matrix:
+            return set()
+        if place not in self._contacts:
+            self._contacts[place] = self._readings(place)
+        patch, source = self._areas[area_id]
+        return set().union(
+            *(
+                actuators_over(limb, contacts, limb.carried(patch, source))
+                for limb, contacts in self._contacts[place]
+                if not limb.mismatch(source)
+            )
+        )
+
+    def _readings(self, place: Place) -> list[tuple[Limb, list[Patch]]]:
+        """A rigid socket keeps its angles round the limb, and a soft one its millimetres."""
+        readings = []
+        for limb in dict.fromkeys([place.limb, *self._shapes]):
+            if not limb.mismatch(place.limb):
+                at = place.on(limb, self.board)
+                for across_mm, along_mm in {(0.0, 0.0), place.slipped_mm}:
+                    worn = replace(at, x_mm=at.x_mm + across_mm, y_mm=at.y_mm + along_mm)
+                    readings.append((limb, contacts_on(limb, self.board, worn)))
+        return readings
