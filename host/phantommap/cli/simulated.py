@@ -13,7 +13,8 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import STYLES
 
 if TYPE_CHECKING:
-    from phantommap.sim.participant import Participant
+    from phantommap.sim.control import Control
+    from phantommap.sim.participant import Participant, SimulatedWearer
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class Simulation:
     map_path: Path
     style: str = "exact"
     shift_mm: tuple[float, float] = (0.0, 0.0)
+    further_paths: tuple[Path, ...] = ()  # of maps that are felt as well, less strongly
+
+    def wearer(self, control: "Control | None", show: Callable[[Any], None]) -> "SimulatedWearer":
+        import numpy as np
+
+        from phantommap.maps.files import read_map
+        from phantommap.sim.participant import SimulatedWearer
+
+        layers = [read_map(path) for path in (self.map_path, *self.further_paths)]
+        if len({layer.shape for layer in layers}) > 1:
+            raise PhantomMapError("The maps given with --participant must all have one size.")
+        return SimulatedWearer(np.stack(layers), control, self.style, self.shift_mm, show)
 
     def participant(self, circumference_mm: int | None, seed: int) -> "Participant":
         """The map's cells are millimetres from the landmark, and skin beyond it has no fingers."""
@@ -48,7 +61,9 @@ def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "--participant",
         type=EXISTING_FILE,
         metavar="MAP",
-        help="Simulate a wearer with this map (CSV, NPY or PNG, a cell to the millimetre).",
+        multiple=True,
+        help="Simulate a wearer with this map (CSV, NPY or PNG, a cell to the millimetre). Give a "
+        "second map for skin that is felt as two fingers.",
     )
     @click.option(
         "--style", type=click.Choice(STYLES), help="How that wearer answers. [default: exact]"
@@ -62,7 +77,7 @@ def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def gathered(
         *args: Any,
-        participant: Path | None,
+        participant: tuple[Path, ...],
         style: str | None,
         slipped: tuple[float, float] | None,
         **values: Any,
@@ -71,7 +86,10 @@ def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise PhantomMapError(
                 "--style and --slipped describe a simulated wearer. Add --participant MAP."
             )
-        simulation = participant and Simulation(participant, style or "exact", slipped or (0, 0))
+        simulation = None
+        if participant:
+            first, *further = participant
+            simulation = Simulation(first, style or "exact", slipped or (0, 0), tuple(further))
         return function(*args, simulation=simulation, **values)
 
     return gathered

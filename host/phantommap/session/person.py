@@ -4,6 +4,9 @@ Every prompt and confirmation of a procedure goes through a `Person`, who shows 
 what was meant. What a reply leads to is the procedure's business.
 """
 
+import itertools
+import math
+import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
     from phantommap.session.record import Session
 
 Position = tuple[float, float]  # x and y on the limb
+
+USUAL_ANSWER_S = 20.0  # until a sitting's own pace is known
+REST_AFTER_S = 600.0
 
 
 class Request(Enum):
@@ -90,6 +96,30 @@ class Progress:
     several: bool = False  # whether several sites may be touched at once
     # While mapping: the map so far. Only then is an `OwnPoint` taken.
     live_map: "Callable[[], Estimate] | None" = None
+
+
+class Pace:
+    """How fast the answers come, for a front end to show."""
+
+    def __init__(self, now_s: Callable[[], float] = time.monotonic) -> None:
+        self._now_s = now_s
+        self._rested_s = now_s()
+        self._asked_s: dict[int, float] = {}
+
+    def minutes_left(self, progress: Progress) -> int:
+        """Call it before each touch."""
+        self._asked_s.setdefault(progress.done, self._now_s())
+        times_s = list(self._asked_s.values())[-21:]
+        paces_s = [after - before for before, after in itertools.pairwise(times_s)]
+        pace_s = statistics.median([*paces_s, *[USUAL_ANSWER_S] * (6 - len(paces_s))])
+        return math.ceil(pace_s * (progress.total - progress.done) / 60)
+
+    def rested(self) -> None:
+        self._rested_s = self._now_s()
+
+    @property
+    def needs_rest(self) -> bool:
+        return self._now_s() - self._rested_s > REST_AFTER_S
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,30 @@
 """A simulated wearer, who feels only what reached the skin."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.answers import STYLES
+from phantommap.maps.answers import STYLES, Answer
 from phantommap.maps.fingers import FINGERS, NOTHING, PALM
 from phantommap.maps.geometry import Grid, Patch, Placement
 from phantommap.maps.limb import Limb
+from phantommap.session.person import Person, Progress, Question, Rating, Scene
 from phantommap.sim.contact import Contact
+from phantommap.sim.control import Control
 
 # Assumptions, not measurements: none was found for any of them.
 SHORTEST_FELT_S = 0.05
 MISPLACEMENT_MM = 1.0
 SLIP_CHANCE = 0.05  # of missing a finger, and again of naming its neighbour
 IMAGINING_CHANCE = 0.02
+
+LINGER_S = 0.3  # a servo is still on its way back when its stimulus ends
+_RATINGS = {"unfelt": Rating.UNFELT, "fine": Rating.COMFORTABLE, "too strong": Rating.TOO_STRONG}
 
 
 class Participant:
@@ -111,3 +117,65 @@ class Participant:
         if self._random.random() < IMAGINING_CHANCE:
             named.append(int(self._random.choice(FINGERS)))
         return tuple(dict.fromkeys(named))
+
+
+class SimulatedWearer(Person):
+    """Knows only what a simulated board's chips put on the skin, or else where a hand pressed.
+
+    `labels` is a `Participant`'s map or stack of maps, whose cells are millimetres of x and y.
+    """
+
+    participant: Participant  # from the first sitting on
+
+    def __init__(
+        self,
+        labels: ArrayLike,
+        control: Control | None = None,
+        style: str = "exact",
+        shift_mm: tuple[float, float] = (0.0, 0.0),
+        show: Callable[[Progress], None] = lambda progress: None,
+    ) -> None:
+        self.simulated = style
+        self._labels = np.asarray(labels)
+        self._control = control
+        self._style = style
+        self._shift_mm = shift_mm
+        self._show = show
+
+    @contextmanager
+    def attending(self, scene: Scene) -> Iterator[None]:
+        if scene.size_mm and not self._control:
+            raise PhantomMapError(
+                "A simulated wearer feels only a simulated board. Use one, such as sim:dense.",
+                option="port",
+            )
+        self.scene, session = scene, scene.session
+        # One who is unsure must not slip in the same places at every sitting.
+        seed = len(session.trials)
+        self.participant = Participant(self._labels, self._style, seed, limb=session.limb)
+        self.participant.shift_mm = self._shift_mm
+        self._felt_over(0.0)
+        yield
+
+    def get_ready(self, progress: Progress, seconds: float) -> None:
+        self._show(progress)
+        self._felt_over(seconds)
+
+    def answer(self, question: Question) -> Answer:
+        if size_mm := self.scene.size_mm:
+            contacts = self._felt_over(question.duration_s + LINGER_S)
+            parts = self.participant.feel(contacts, size_mm, self.scene.placement)
+            touched = self.participant.intensity(contacts) != "unfelt"
+        else:
+            parts = self.participant.feel_patches(question.pressed)
+            touched = bool(question.pressed)
+        return Answer.of(parts) if parts or touched else Answer("nothing")
+
+    def rate(self, title: str, duration_s: float) -> Rating:
+        return _RATINGS[self.participant.intensity(self._felt_over(duration_s + LINGER_S))]
+
+    def _felt_over(self, seconds: float) -> list[Contact]:
+        if self._control is None:
+            return []
+        self._control.clock.sleep(seconds)
+        return self._control.take_contacts()
