@@ -14,12 +14,22 @@ BELOW = {
     "learn": {"maps"},
     "link": {"maps"},
     "fitting": {"maps", "learn"},
-    "sim": {"maps", "link"},
+    "sim": {"maps", "link", "session"},
     "session": {"maps", "learn", "link", "fitting"},
     "parts": {"maps", "learn", "fitting"},
     "report": {"maps", "learn", "link", "fitting", "session", "parts"},
     "research": {"maps", "learn", "link", "fitting", "sim", "session", "report"},
-    "cli": {"maps", "learn", "link", "fitting", "sim", "session", "report", "research"},
+    "cli": {
+        "maps",
+        "learn",
+        "link",
+        "fitting",
+        "sim",
+        "session",
+        "report",
+        "research",
+        "connection",
+    },
 }
 
 

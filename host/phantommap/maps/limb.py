@@ -336,6 +336,13 @@ class Limb:
         around = np.roll(self.rings, -1, axis=1) - np.roll(self.rings, 1, axis=1)
         outward = np.cross(np.gradient(self.rings, axis=0), around)
         outward[-1] = outward[-2].mean(axis=0)
+        if self.scan:  # averaged over a seat's reach, since a scanner's noise tilts single faces
+            from scipy.spatial import cKDTree
+
+            tree = cKDTree(self.rings.reshape(-1, 3))
+            weights = tree.sparse_distance_matrix(tree, 6.0, output_type="coo_matrix")
+            weights.data = 1 - (weights.data / 6.0) ** 2
+            outward = (weights @ outward.reshape(-1, 3)).reshape(outward.shape)
         return outward / np.linalg.norm(outward, axis=-1, keepdims=True)
 
     def positions_mm(self, points_mm: ArrayLike) -> Floats:

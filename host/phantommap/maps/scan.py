@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import cKDTree
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps import limb_rings
@@ -23,6 +24,7 @@ FLAT_COSINE = math.cos(math.radians(3))
 LEVEL_COSINE = math.cos(math.radians(12))  # a cut this square to the limb gives the axis itself
 LAYER_MM = 3.0  # a ray that meets surfaces further apart has met more than skin
 LANDMARK_REACH_MM = 15.0
+NOISE_MM = 0.3  # by which a scan may stand out of its rings
 
 
 def _no_limb(why: str) -> PhantomMapError:
@@ -60,6 +62,7 @@ def rings_from_mesh(
     rings = _cast(points[heights <= top + BAND_MM / 2], centre, first, up, low, top)
     if landmark_mm is not None and top - rings[0].mean(axis=0) @ up > 2 * BAND_MM:
         raise _no_limb("it does not go all the way round at the landmark")
+    rings = _enclosing(rings, points[:100_000])
     girths_mm = limb_rings.girths_mm(rings)
     if not MIN_GIRTH_MM <= girths_mm[0] <= girths_mm.max() <= MAX_SIDE_MM:
         raise _no_limb(f"it is {girths_mm[0]:.0f} to {girths_mm.max():.0f} mm round")
@@ -193,6 +196,25 @@ def _cast(
     origins = _along(centre, np.maximum(top - np.arange(bands) * BAND_MM, waist))
     rings = origins[start:, None] + _filled(radii[start:])[..., None] * directions[start:]
     return limb_rings.evened(rings)
+
+
+def _enclosing(rings: Floats, points: Floats) -> Floats:
+    """Raised over ridges that the rings cut through, so that no part made from them presses."""
+    for _ in range(3):
+        vertices, faces = limb_rings.closed_mesh(rings)
+        corners = vertices[faces := faces[:-SPOKES]]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
+        away_mm, nearest = cKDTree(corners.mean(axis=1)).query(points, distance_upper_bound=5)
+        points, nearest = points[away_mm < 5], nearest[away_mm < 5]
+        out_mm = ((points - corners[nearest, 0]) * normals[nearest]).sum(axis=1) - NOISE_MM
+        points, nearest, out_mm = points[out_mm > 0], nearest[out_mm > 0], out_mm[out_mm > 0]
+        lifts_mm, ways = np.zeros(len(vertices)), np.zeros_like(vertices)
+        np.maximum.at(lifts_mm, faces[nearest], out_mm[:, None])
+        np.add.at(ways, faces, normals[:, None])
+        vertices += ways * (lifts_mm / (np.linalg.norm(ways, axis=1) + 1e-9))[:, None]
+        rings = np.vstack([vertices[:-2], vertices[[-2] * SPOKES]]).reshape(rings.shape)
+    return rings
 
 
 def _quantiles(cells: NDArray[np.intp], values: Floats, count: int) -> Floats:

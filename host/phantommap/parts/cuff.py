@@ -9,7 +9,7 @@ from manifold3d import CrossSection, Manifold
 from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.geometry import Patch
+from phantommap.maps.geometry import MAX_SIDE_MM, Patch
 from phantommap.maps.limb import Limb
 from phantommap.maps.limb_rings import Floats
 from phantommap.maps.seats import CLEARANCE_MM, EDGE_MM, Seat, collide, seat_frames
@@ -21,7 +21,7 @@ GUIDE_WALL_MM = 2.0
 GUIDE_PLAY_MM = 0.3
 OPENING_MM = 8.0
 SLOT_MM = (3.5, 22.0)  # takes a 20 mm hook-and-loop strap
-SLOT_FROM_OPENING_MM = 11.0  # between their middles
+SLOT_FROM_OPENING_MM = 14.0  # between their middles
 STRAP_PITCH_MM = 45.0
 MARK_MM = 8.0
 TEXT_MM = 6.0
@@ -53,7 +53,9 @@ class _Plan:
     def free(self, centres: Floats, size_mm: tuple[float, float]) -> NDArray[np.bool_]:
         free = np.ones(centres.shape[:-1], bool)
         for area in self.taken:
-            free &= self.limb.gaps_mm(centres, size_mm, area) >= EDGE_MM
+            level = np.abs(centres[..., 1] - area.y_mm) < sum(area[2:]) + sum(size_mm) + EDGE_MM
+            level &= free
+            free[level] = self.limb.gaps_mm(centres[level], size_mm, area) >= EDGE_MM
         return free
 
     def lattice(self, from_mm: float, to_mm: float) -> Floats:
@@ -97,7 +99,7 @@ class _Plan:
         for top_mm in np.arange(0, runs_mm[col], 8.0):
             piece = Patch(x_mm, top_mm, OPENING_MM, 8.0)
             piece = piece._replace(y_mm=min(top_mm + 3, runs_mm[col] - 4))
-            self.cut.append(through(self.limb, piece.grown(0.6), self.outside_mm + 2))
+            self.cut.append(through(self.limb, piece.grown(0.6), self.outside_mm + 6))
             self.taken.append(piece)
         next_mm = 0.0
         for row in np.flatnonzero(strapped[:, col] & straps):
@@ -107,7 +109,7 @@ class _Plan:
                     self.window(Patch(centre[0], centre[1], *SLOT_MM))
 
     def window(self, area: Patch) -> None:
-        self.cut.append(through(self.limb, area, self.outside_mm + 2))
+        self.cut.append(through(self.limb, area, self.outside_mm + 6))
         self.taken.append(area)
 
     def build(self, inside_mm: float, mounts: Sequence[Mount], reach_mm: float) -> Manifold:
@@ -141,7 +143,7 @@ def cuff(
     origins, axes = _arranged(limb, positions, seat)
     outside_mm = clearance_mm + wall_mm
     plan = _Plan(limb, outside_mm, [Patch(*site.position, *seat.size_mm) for site in sites])
-    for area in _without_slivers(limb, windows):
+    for area in [*windows, *_slivers(limb, windows)]:
         plan.window(area)
     plan.mark_landmark()
     plan.open_side(straps=True)
@@ -160,7 +162,7 @@ def drill_guide(limb: Limb, sites: Sequence[Site], socket_wall_mm: float) -> Man
     if lowest_mm < plan.dome_mm:
         # Its lower rim, and all beyond it.
         rim = plan.lattice(lowest_mm, plan.length_mm).reshape(-1, 2)
-        plan.cut.append(column(limb, rim, outside_mm - 4, outside_mm + 2))
+        plan.cut.append(column(limb, rim, outside_mm - 4, outside_mm + 6))
         plan.length_mm, plan.dome_mm = lowest_mm + TEXT_MM * 3, lowest_mm + 8
     plan.mark_landmark()
     plan.open_side(straps=False)
@@ -207,16 +209,17 @@ def _arranged(limb: Limb, positions: Floats, seat: Seat) -> tuple[Floats, Floats
     return origins, np.array(axes)
 
 
-def _without_slivers(limb: Limb, areas: Sequence[Patch]) -> list[Patch]:
-    """Windows that nearly meet each other, or the rim, grown until they do."""
-    windows = list(dict.fromkeys(areas))
-    for _ in range(3):  # growing can bring others near
-        for first, second in combinations(range(len(windows)), 2):
-            if 0 < (gap_mm := limb.gap_mm(windows[first], windows[second])) < EDGE_MM:
-                for index in first, second:
-                    windows[index] = windows[index].grown(gap_mm / 2 + 0.3)
-    for index, area in enumerate(windows):
-        if 0 <= (rim_mm := area.y_mm - area.height_mm / 2) < EDGE_MM:
-            taller = area._replace(height_mm=area.height_mm + rim_mm + 2)
-            windows[index] = taller._replace(y_mm=area.y_mm - rim_mm / 2 - 1)
-    return windows
+def _slivers(limb: Limb, windows: Sequence[Patch]) -> list[Patch]:
+    """Small windows that take out the shell where it would be a thin strip between edges."""
+    outlines = []
+    for area in windows:
+        along = np.linspace(-0.5, 0.5, int(min(max(area[2:]), MAX_SIDE_MM) / 2) + 2)
+        ends = np.full_like(along, 0.5)
+        across, down = np.r_[along, along, ends, -ends], np.r_[ends, -ends, along, along]
+        outlines.append(limb.moved(area[:2], across * area.width_mm, down * area.height_mm))
+    near = [each[(each[:, 1] > -1) & (each[:, 1] < EDGE_MM)] for each in outlines]
+    for first, second in combinations(range(len(windows)), 2):
+        if limb.gap_mm(windows[first], windows[second]) < EDGE_MM:
+            apart_mm = limb.distance_mm(outlines[first][:, None], outlines[second])
+            near.append(outlines[first][apart_mm.min(axis=1) < EDGE_MM])
+    return [Patch(x, y, 2 * EDGE_MM, 2 * EDGE_MM) for each in near for x, y in each.tolist()]

@@ -15,6 +15,7 @@ from phantommap.maps.limb import Limb
 from phantommap.maps.limb_rings import SPOKES, Floats, closed_mesh
 
 RELIEF_MM = 0.6
+CREASE_MM = 8.0  # the radius of the tightest hollow that a shell follows
 TILE_MM = 12.0  # over which the skin is nearly flat
 CAP_HEIGHT_EM = 0.73  # of DejaVu Sans, which matplotlib brings
 
@@ -46,7 +47,8 @@ def swollen(limb: Limb, by_mm: float, open_top: bool = False) -> Manifold:
     """The limb, thicker all round. With `open_top` it reaches past the landmark, to hollow out."""
     x_mm = np.arange(SPOKES) / SPOKES * (limb.circumference_mm or 0)
     y_mm = np.linspace(0, limb.length_mm or 0, len(limb.rings))
-    rings = above_skin(limb, np.stack(np.meshgrid(x_mm, y_mm), -1), by_mm)
+    positions = np.stack(np.meshgrid(x_mm, y_mm), -1)
+    rings = _bridged(above_skin(limb, positions, by_mm), limb.normals(positions))
     up = np.cross(rings[0] - rings[0].mean(0), np.roll(rings[0], -1, 0) - rings[0].mean(0)).sum(0)
     up /= np.linalg.norm(up)
     # A rim that is level with the landmark stands on a printer's bed.
@@ -55,6 +57,23 @@ def swollen(limb: Limb, by_mm: float, open_top: bool = False) -> Manifold:
     vertices, faces = closed_mesh(higher)
     solid = Manifold(Mesh64(vertices, faces.astype(np.uint64)))
     return solid if open_top else solid.trim_by_plane(-up, -level_mm)
+
+
+def _bridged(rings: Floats, normals: Floats) -> Floats:
+    """Over a crease, where a surface that follows the skin would fold through itself."""
+    inner = rings[1:-1]
+    for _ in range(100):
+        moved = False
+        for pair in (rings[:-2], rings[2:]), (np.roll(inner, 1, 1), np.roll(inner, -1, 1)):
+            pull = (pair[0] + pair[1]) / 2 - inner
+            span_mm2 = ((pair[0] - pair[1]) ** 2).sum(axis=-1)
+            # The sag under a chord gives the hollow's radius.
+            creased = (pull * normals[1:-1]).sum(axis=-1) > span_mm2 / (8 * CREASE_MM) + 0.01
+            inner[creased] += pull[creased] / 2
+            moved |= creased.any()
+        if not moved:
+            break
+    return rings
 
 
 def column(limb: Limb, corners: Floats, from_mm: float, to_mm: float) -> Manifold:
