@@ -151,7 +151,7 @@ def test_the_supply_is_sized_for_the_socket():
         row(count, modalities, "pca9685").supply
         for count, modalities in ((5, ["vibration"]), (15, ["vibration"]), (5, ["pressure"]))
     ]
-    assert [(s.budget_ma, s.arm_mv) for s in supplies] == [(500, None), (1100, 3500), (3500, 6800)]
+    assert [(s.budget_ma, s.arm_mv) for s in supplies] == [(450, None), (1500, 3500), (3500, 6800)]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,11 @@ def test_optional_parts_come_whole_or_not_at_all():
         ({"supply": {"battery_pin": 27}}, "needs battery_divider, arm_mv, release_mv too"),
         ({"supply": {"ma_per_volt": 300}}, "needs current_pin too"),
         ({"forces": {"fsr": direct | {"adc_pins": None}}}, "needs either"),
+        ({"motor": {"lowest_mv": 2000}}, "might not start"),
         ({"motor": {"kind": "lra"}}, "drv2605l"),
     ):
         with pytest.raises(BoardError, match=message):
             cuff.changed(**change)
+    senseless = dict.fromkeys(("battery_pin", "battery_divider", "arm_mv", "release_mv"))
+    with pytest.raises(BoardError, match="servos need supply"):
+        load_board("servo-4x6").changed(supply=senseless)

@@ -154,10 +154,14 @@ class Device:
 
     # A session with a wearer
 
-    def begin_session(self, wearer: str, placement: int = 0) -> None:
-        """`placement` is any 32-bit number that changes when the array is moved on the limb."""
+    def begin_session(self, wearer: str, placement: int = 0, side: int = 0) -> None:
+        """`placement` is any 32-bit number that changes when the array is moved on the limb.
+
+        `side` is an index into SIDES.
+        """
         self._ending = messages.END
-        self._call(messages.BEGIN_SESSION, placement, wearer.encode())
+        values = {"placement": placement, "side": side, "wearer": wearer.encode()}
+        self._call(messages.BEGIN_SESSION, *map(values.get, messages.BEGIN_SESSION.request.names))
 
     def stimulate(self, touches: Sequence[Touch], duration_ms: int) -> None:
         """Returns as the stimulus begins. With no touches, it ends the last one."""

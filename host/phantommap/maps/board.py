@@ -22,7 +22,9 @@ from phantommap_protocol.codes import MAX_SOCKET_ACTUATORS
 BUILT_IN = Path(__file__).with_name("boards")
 MAX_FILE_BYTES = 100_000
 DRIVERS: tuple[str, ...] = get_args(Driver)
-USB_MA = 500  # what any USB port gives
+USB_MA = 450  # what any USB port gives, less the Pico's share
+_ONE_CELL_MA = 1000
+_OVERDRIVE_MV = 4200
 _CHANNELS = {"pca9685": 16, "drv2605l": 8}
 _ENABLE_PINS = (6, 7, 8, 9, 2, 3)
 _PWM_PINS = range(2, 16)  # those that cuff-5's buttons, fingertips and hand leave free
@@ -189,7 +191,6 @@ def socket_board(
             "Use fewer, or another driver."
         )
     like = load_board("cuff-5") if driver == "pwm" else hybrid
-    motors = hybrid if driver == "pca9685" else load_board("cuff-5")
     wired = (
         _pwm_chips(count, modalities) if driver == "pwm" else _i2c_chips(count, modalities, driver)
     )
@@ -200,8 +201,13 @@ def socket_board(
         "contact_mm": [float(side) for side in contact_mm],
         "centres_mm": [[float(x_mm), float(y_mm)] for x_mm, y_mm in centres_mm],
     }
-    supply = _sized_supply(count, modalities, motors.supply, hybrid.supply)
-    tables = {"array": array, "chips": wired, "motor": motors.motor, "supply": supply}
+    supply = _sized_supply(count, modalities, hybrid.supply)
+    motor = hybrid.motor if driver == "pca9685" else load_board("cuff-5").motor
+    if driver == "drv2605l":
+        motor = replace(motor, drive_mv=_OVERDRIVE_MV)
+    if supply.battery_pin:  # then a regulator feeds the rail
+        motor = replace(motor, lowest_mv=motor.drive_mv)
+    tables = {"array": array, "chips": wired, "motor": motor, "supply": supply}
     return Board(like.document | tables | {"name": name})
 
 
@@ -241,23 +247,20 @@ def _pwm_chips(count: int, modalities: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _sized_supply(
-    count: int, modalities: Sequence[str], motors: Supply, two_cells: Supply
-) -> Supply:
+def _sized_supply(count: int, modalities: Sequence[str], two_cells: Supply) -> Supply:
     """USB for a few motors, one cell for more, and two cells for servos."""
-    running_ma, start_ma = motors.vibrator_ma, motors.vibrator_start_ma
+    start_ma = two_cells.vibrator_start_ma * ("vibration" in modalities)
     if "pressure" in modalities:
-        each_ma = two_cells.servo_ma + start_ma * ("vibration" in modalities)
-        budget_ma = min(two_cells.budget_ma, math.ceil(count * each_ma / 500) * 500)
-        return replace(
-            two_cells, budget_ma=budget_ma, vibrator_ma=running_ma, vibrator_start_ma=start_ma
-        )
-    # Two motors can start while the others run, and the rest wait their turn.
-    budget_ma = math.ceil((count * running_ma + 2 * (start_ma - running_ma)) / 100) * 100
-    supply = Supply(budget_ma=budget_ma, vibrator_ma=running_ma, vibrator_start_ma=start_ma)
-    if budget_ma <= USB_MA:
-        return supply
-    return replace(supply, battery_pin=27, battery_divider=2.0, release_mv=3300, arm_mv=3500)
+        all_ma = math.ceil(count * (two_cells.servo_ma + start_ma) / 500) * 500
+        return replace(two_cells, budget_ma=min(two_cells.budget_ma, all_ma))
+    # One motor can start while all the others run, and the rest wait their turn.
+    least_ma = count * two_cells.vibrator_ma + start_ma
+    if least_ma <= USB_MA:
+        return Supply(budget_ma=USB_MA)
+    budget_ma = max(_ONE_CELL_MA, math.ceil(least_ma / 500) * 500)
+    return Supply(
+        budget_ma=budget_ma, battery_pin=27, battery_divider=2.0, release_mv=3300, arm_mv=3500
+    )
 
 
 def board_text(board: Board) -> str:

@@ -20,6 +20,7 @@ MATRIX_DRIVE_MV = 9000
 PWM_OUTPUTS = 16  # GP16 and up repeat those of GP0 and up
 
 _UNREACHABLE_PINS = (23, 24)  # used inside the Pico
+_MATRIX_LOWEST_MV = 7500
 _FIRMEST_GRIP_N = 30
 _DRV2605L_MOST_MV = 5400  # its overdrive clamp at full scale
 _CHIP_KEYS = {
@@ -77,11 +78,15 @@ def _with_derived_defaults(file: BoardFile, given: Document) -> BoardFile:
     if "vibrator_start_ma" not in given["supply"]:
         start_ma = 2 * file.supply.vibrator_ma
         file = replace(file, supply=replace(file.supply, vibrator_start_ma=start_ma))
+    motor, keys = file.motor, given.get("motor") or {}
     if file.array.kind == "socket":
-        return replace(file, feedback=file.feedback or Feedback())
-    if "drive_mv" not in (given.get("motor") or {}):
-        return replace(file, motor=replace(file.motor, drive_mv=MATRIX_DRIVE_MV))
-    return file
+        file = replace(file, feedback=file.feedback or Feedback())
+    elif "drive_mv" not in keys:
+        motor = replace(motor, drive_mv=MATRIX_DRIVE_MV)
+    if "lowest_mv" not in keys:
+        usual = file.matrix and motor.drive_mv == MATRIX_DRIVE_MV
+        motor = replace(motor, lowest_mv=_MATRIX_LOWEST_MV if usual else motor.drive_mv)
+    return replace(file, motor=motor)
 
 
 def _problems(file: BoardFile) -> Iterator[str]:
@@ -179,6 +184,8 @@ def _supply(file: BoardFile) -> Iterator[str]:
             yield "supply.arm_mv is below supply.release_mv"
         if supply.arm_mv >= supply.battery_divider * 3300:
             yield "supply.arm_mv is more than the battery pin can read: raise battery_divider"
+    if "pressure" in file.array.modalities and not supply.battery_pin:
+        yield "servos need supply.battery_pin, so that they are drawn back before the power fails"
     if supply.vibrator_start_ma < supply.vibrator_ma:
         yield "supply.vibrator_start_ma is below supply.vibrator_ma"
 
@@ -190,8 +197,10 @@ def _motor(file: BoardFile) -> Iterator[str]:
         yield 'motor.kind = "lra" needs driver = "drv2605l", as an LRA runs on alternating current'
     if motor.drive_mv < motor.rated_mv:
         yield "motor.drive_mv is below motor.rated_mv"
-    if motor.kind == "erm" and motor.start_mv > motor.drive_mv:
-        yield "motor.start_mv is above motor.drive_mv, so the motor could never start"
+    if motor.lowest_mv > motor.drive_mv:
+        yield "motor.lowest_mv is above motor.drive_mv"
+    if motor.kind == "erm" and motor.start_mv > motor.lowest_mv:
+        yield "motor.start_mv is above what the rail gives, so the motor might not start"
     if "drv2605l" in drivers and motor.drive_mv > _DRV2605L_MOST_MV:
         yield f"motor.drive_mv is above the {_DRV2605L_MOST_MV} mV that a DRV2605L gives"
 

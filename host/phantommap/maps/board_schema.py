@@ -70,8 +70,8 @@ class Motor(Table):
     kind: Literal["erm", "lra"] = "erm"
     rated_mv: Millivolts = 3000
     drive_mv: Millivolts = 3000
+    lowest_mv: Millivolts = 3000
     start_mv: Annotated[int, Meta(ge=0, le=24_000)] = 2300
-    lag_ms: Annotated[int, Meta(ge=0, le=200)] = 40
     rise_ms: Annotated[int, Meta(ge=1, le=500)] = 90
     coast_ms: Annotated[int, Meta(ge=1, le=1000)] = 115
     resonance_hz: Annotated[int, Meta(ge=125, le=300)] = 175
