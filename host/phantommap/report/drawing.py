@@ -1,8 +1,16 @@
 """A picture as a list of marks in millimetres of paper, for `svg` and `printing` to render."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+from unicodedata import east_asian_width
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from shapely import Geometry
 
 from phantommap.maps.geometry import Patch
 
@@ -13,6 +21,7 @@ WHITE = "#ffffff"
 WARNING = "#a31515"
 DASH_MM = (1.2, 0.8)
 BASELINE = 0.36  # from the middle of a capital letter, as a share of the font size
+FONTS = "Helvetica", "Arial", "Liberation Sans"  # which have the same widths
 
 Point = tuple[float, float]
 Anchor = Literal["start", "middle", "end"]
@@ -53,6 +62,10 @@ class Box(NamedTuple):
         left, top, right, bottom = self
         return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
+    @property
+    def shape(self) -> shapely.Polygon:
+        return shapely.box(*self)
+
     def grown(self, by: float) -> "Box":
         return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
@@ -67,13 +80,13 @@ class Pen:
 
 
 class Path(NamedTuple):
-    runs: list[list[Point]]  # a closed run that turns the other way is a hole
+    runs: list[NDArray]  # a closed run that turns the other way is a hole
     closed: bool
     pen: Pen
 
 
 class Circles(NamedTuple):
-    centres: list[Point]
+    centres: NDArray
     radius_mm: float
     pen: Pen
 
@@ -88,46 +101,53 @@ class Text(NamedTuple):
     upright: bool  # False: reading upwards
 
 
-class Inset(NamedTuple):
-    """The part of another drawing that shows through a window."""
+class Group(NamedTuple):
+    """Marks that belong together, or another drawing's."""
 
     marks: list["Mark"]
-    window: Box
-    origin: Point  # where the other drawing's top left corner is
+    attributes: dict[str, str]  # by which a program finds the group in an SVG
+    origin: Point = (0, 0)
+    window: Box | None = None  # outside which nothing shows
 
 
-Mark = Path | Circles | Text | Inset
+Mark = Path | Circles | Text | Group
 
 
 @dataclass
 class Drawing:
-    """Positions are given within `area`, and scaled. Sizes of lines, circles and text are not."""
+    """Positions are given within `area`, whose top left corner is the paper's."""
 
     area: Box
-    scale: float = 1.0
     marks: list[Mark] = field(default_factory=list)
 
     @property
     def size_mm(self) -> tuple[float, float]:
-        return self.area.width * self.scale, self.area.height * self.scale
+        return self.area.width, self.area.height
 
-    def on_paper(self, point: Sequence[float]) -> Point:
-        return (point[0] - self.area.left) * self.scale, (point[1] - self.area.top) * self.scale
+    def on_paper(self, points: ArrayLike) -> NDArray:
+        return np.asarray(points, float) - self.area[:2]
 
-    def lines(self, runs: Iterable[Iterable[Point]], pen: Pen, closed: bool = False) -> None:
-        if placed := [[self.on_paper(point) for point in run] for run in runs]:
+    def lines(self, runs: Iterable[ArrayLike], pen: Pen, closed: bool = False) -> None:
+        if placed := [self.on_paper(run) for run in runs]:
             self.marks.append(Path(placed, closed, pen))
 
     def boxes(self, boxes: Iterable[Box], pen: Pen) -> None:
         self.lines((box.corners for box in boxes), pen, closed=True)
 
-    def circles(self, centres: Iterable[Point], radius_mm: float, pen: Pen) -> None:
-        if placed := [self.on_paper(centre) for centre in centres]:
-            self.marks.append(Circles(placed, radius_mm, pen))
+    def shape(self, shape: Geometry, pen: Pen) -> None:
+        """Its areas or, if it has none, its lines."""
+        parts = shapely.get_parts(shapely.get_parts(shapely.simplify(shape, 0.02)))
+        if len(rings := shapely.get_rings(shapely.orient_polygons(parts))):
+            self.lines((shapely.get_coordinates(ring)[:-1] for ring in rings), pen, closed=True)
+        else:
+            self.lines((shapely.get_coordinates(part) for part in parts if part.length), pen)
+
+    def circles(self, centres: ArrayLike, radius_mm: float, pen: Pen) -> None:
+        if np.size(centres):
+            self.marks.append(Circles(self.on_paper(centres), radius_mm, pen))
 
     def crosses(self, centres: Iterable[Point], arm_mm: float, pen: Pen) -> None:
-        arm = arm_mm / self.scale
-        arms = (arm, 0), (0, arm)
+        arms = (arm_mm, 0), (0, arm_mm)
         self.lines(([(x - a, y - b), (x + a, y + b)] for x, y in centres for a, b in arms), pen)
 
     def text(
@@ -141,18 +161,41 @@ class Drawing:
         upright: bool = True,
     ) -> None:
         """One line, with `at` half way up its capitals."""
-        x_mm, y_mm = self.on_paper(at)
+        x_mm, y_mm = self.on_paper(at).tolist()
         drop_mm = BASELINE * size_mm
         baseline = (x_mm, y_mm + drop_mm) if upright else (x_mm + drop_mm, y_mm)
-        printable = "".join(letter if letter.isprintable() else " " for letter in text)
-        self.marks.append(Text(baseline, printable, size_mm, anchor, colour, bold, upright))
+        line = printable(text).replace("\n", " ")
+        self.marks.append(Text(baseline, line, size_mm, anchor, colour, bold, upright))
 
     def inset(self, other: "Drawing", at: Point, window: Box | None = None) -> None:
         """Another drawing at its own size, with its top left corner `at`. Both are paper mm."""
-        width_mm, height_mm = other.size_mm
-        whole = Box(*at, at[0] + width_mm, at[1] + height_mm)
-        self.marks.append(Inset(other.marks, window or whole, at))
+        self.marks.append(Group(other.marks, {}, at, window))
+
+    @contextmanager
+    def group(self, attributes: dict[str, str]) -> Iterator[None]:
+        """Gathers what is drawn meanwhile."""
+        first = len(self.marks)
+        yield
+        self.marks[first:] = [Group(self.marks[first:], attributes)]
 
 
 def blank(width_mm: float, height_mm: float) -> Drawing:
     return Drawing(Box(0, 0, width_mm, height_mm))
+
+
+def printable(text: str) -> str:
+    """Without what XML cannot hold. Joiners stay, since Persian and Indic words need them."""
+    return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
+
+
+def text_width_mm(text: str, size_mm: float) -> float:
+    """Roughly: the font is the reader's."""
+    return size_mm * sum(1.0 if east_asian_width(each) in "WF" else 0.56 for each in text)
+
+
+def shortened(text: str, size_mm: float, room_mm: float) -> str:
+    """A user's text, cut to fit on one line."""
+    if text_width_mm(text, size_mm) <= room_mm:
+        return text
+    widths_mm = np.cumsum([text_width_mm(each, size_mm) for each in text])
+    return f"{text[: np.searchsorted(widths_mm, room_mm - size_mm)]}…"

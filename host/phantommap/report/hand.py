@@ -1,12 +1,19 @@
-"""A hand, as the legend of a map."""
+"""A hand, as the legend of a map and as something to point at."""
 
-import math
 from collections.abc import Collection
+from dataclasses import replace
 
-from phantommap.maps.fingers import COLOURS, NAMES
-from phantommap.report import marks
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from shapely import Geometry
+
+from phantommap.maps.fingers import PALM
+from phantommap.maps.limb import Side
 from phantommap.report.drawing import FAINT, GREY, INK, WHITE, Box, Drawing, Pen, Point
-from phantommap.session.events import Side
+from phantommap.report.marks import COLOURS, LETTER_COLOURS, LETTERS, NAMES
+from phantommap.report.regions import PARTS
+from phantommap.report.svg import to_svg
 
 # A left hand with its palm towards the reader: each finger's root, tip and radius.
 _FINGERS = {
@@ -21,39 +28,59 @@ _PALM = [
     *((14.6, 44.0), (10.0, 53.0), (10.0, 58.0), (10.0, 58.0), (10.0, 58.0)),
     *((-7.0, 58.0), (-7.0, 58.0), (-7.0, 58.0), (-7.0, 53.0), (-14.5, 46.0), (-12.0, 36.0)),
 ]
+_SEGMENTS = {"base": (-0.3, 0.45), "middle": (0.45, 0.77), "tip": (0.77, 1.3)}  # from root to tip
 _NAMES_AT = {1: (-22.5, 23.4), 2: (-13.5, 4.3), 3: (-1.8, 0.8), 4: (9.2, 4.0), 5: (19.5, 12.2)}
 
 
-def hand(side: Side, present: Collection[int]) -> Drawing:
-    """Fingers that are not present are left blank."""
+def hand(side: Side, present: Collection[int] = PARTS) -> Drawing:
+    """Parts that are not present are left blank.
+
+    In its SVG each finger and the palm is a group with `data-part` (1 to 6) and `data-name`, and
+    a finger holds a group with `data-segment` for its tip, middle and base.
+    """
     mirror = -1 if side == "right" else 1
     left, right = sorted((-28 * mirror, 26 * mirror))
     drawing = Drawing(Box(left, -1.5, right, 63))
 
-    def placed(point: Point) -> Point:
-        return mirror * point[0], point[1]
+    def placed(points: ArrayLike) -> NDArray:
+        return np.multiply(points, (mirror, 1))
 
-    for finger, (root, tip, radius) in _FINGERS.items():
-        found = finger in present
-        pen = Pen(INK, 0.3, COLOURS[finger]) if found else Pen(GREY, 0.25, WHITE, dashed=True)
-        drawing.lines([map(placed, _capsule(root, tip, radius))], pen, closed=True)
-        at = placed((0.85 * tip[0] + 0.15 * root[0], 0.85 * tip[1] + 0.15 * root[1]))
-        colour = marks.LETTER_COLOURS[finger] if found else FAINT
-        drawing.text(at, marks.LETTERS[finger], 3.8, "middle", colour, bold=True)
-        drawing.text(placed(_NAMES_AT[finger]), NAMES[finger], 2.8, "middle")
-    drawing.lines([map(placed, _rounded(_PALM))], Pen(INK, 0.3, "#f3f4f6"), closed=True)
+    palm = shapely.Polygon(placed(_rounded(_PALM)))
+    for part in PARTS:
+        found = part in present
+        pen = Pen(INK, 0.3, COLOURS[part]) if found else Pen(GREY, 0.25, WHITE, dashed=True)
+        with drawing.group({"data-part": str(part), "data-name": NAMES[part]}):
+            if part == PALM:
+                drawing.shape(palm, pen if found else Pen(INK, 0.3, "#f3f4f6"))
+                at = placed((1.5, 40))
+            else:
+                root, tip = placed(_FINGERS[part][:2])
+                _finger(drawing, root, tip, _FINGERS[part][2], palm, pen)
+                at = 0.93 * tip + 0.07 * root
+                drawing.text(placed(_NAMES_AT[part]), NAMES[part], 2.8, "middle")
+            if found or part != PALM:
+                colour = LETTER_COLOURS[part] if found else FAINT
+                drawing.text(at, LETTERS[part], 3.8, "middle", colour, bold=True)
     caption = "phantom hand" if side == "unknown" else f"{side} hand, palm side"
     drawing.text(placed((1.5, 61)), caption, 2.6, "middle", GREY)
     return drawing
 
 
-def _capsule(root: Point, tip: Point, radius: float) -> list[Point]:
-    heading = math.atan2(tip[1] - root[1], tip[0] - root[0])
-    return [
-        (x + size * math.cos(angle), y + size * math.sin(angle))
-        for (x, y), size, start in ((tip, radius, -0.5), (root, 1.1 * radius, 0.5))
-        for angle in (heading + math.pi * (start + step / 12) for step in range(13))
-    ]
+def hand_svg(side: Side) -> str:
+    return to_svg(hand(side), "A hand" if side == "unknown" else f"A {side} hand")
+
+
+def _finger(
+    drawing: Drawing, root: NDArray, tip: NDArray, radius_mm: float, palm: Geometry, pen: Pen
+) -> None:
+    ends = shapely.Point(root).buffer(1.1 * radius_mm), shapely.Point(tip).buffer(radius_mm)
+    finger = shapely.union_all(ends).convex_hull - palm
+    for segment, shares in _SEGMENTS.items():
+        reach = shapely.LineString([root + share * (tip - root) for share in shares])
+        with drawing.group({"data-segment": segment}):
+            shape = finger & reach.buffer(2 * radius_mm, cap_style="flat")
+            drawing.shape(shape, Pen(pen.colour, 0.1, pen.fill))
+    drawing.shape(finger, replace(pen, fill=None))
 
 
 def _rounded(corners: list[Point]) -> list[Point]:

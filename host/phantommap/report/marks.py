@@ -1,88 +1,104 @@
 """Marks that mean the same on every sheet and picture."""
 
 import math
-from collections.abc import Iterable
 from datetime import datetime
 
-from phantommap.maps.fingers import FINGERS, NAMES
-from phantommap.maps.geometry import Patch, around_mm
-from phantommap.report.drawing import GREY, INK, WARNING, WHITE, Box, Drawing, Pen, Point
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from phantommap.maps import fingers
+from phantommap.maps.fingers import PALM
+from phantommap.maps.limb import Limb
+from phantommap.report.drawing import (
+    GREY,
+    INK,
+    WARNING,
+    WHITE,
+    Box,
+    Drawing,
+    Pen,
+    Point,
+    shortened,
+    text_width_mm,
+)
+from phantommap.report.regions import PARTS, middles
 from phantommap.session.events import Header
 
+NAMES = {**fingers.NAMES, PALM: "palm"}
+COLOURS = {**fingers.COLOURS, PALM: "#dcc19b"}
 # Fingers are lettered, since numbers are for actuators, and colour must never be the only clue.
-LETTERS = {finger: NAMES[finger][0].upper() for finger in FINGERS}
-LETTER_COLOURS = {1: WHITE, 2: INK, 3: WHITE, 4: WHITE, 5: INK}  # on the finger's own colour
+LETTERS = {part: NAMES[part][0].upper() for part in PARTS}
+LETTER_COLOURS = {1: WHITE, 2: INK, 3: WHITE, 4: WHITE, 5: INK, PALM: INK}  # on its own colour
+UNEXAMINED = "#d3d6da"
 SIMULATED = "SIMULATED: no person gave these answers"
 HATCH_MM = 2.0
+NAME_MM = 45.0  # the most room for an area's name
 
 
-def side_of(header: Header) -> str:
-    return "side not recorded" if header.side == "unknown" else f"{header.side} limb"
+def side_of(limb: Limb | Header) -> str:
+    return "side not recorded" if limb.side == "unknown" else f"{limb.side} limb"
 
 
 def landmark(drawing: Drawing, at: Point = (0, 0), radius_mm: float = 2.2) -> None:
     """A circle with two black quarters."""
     drawing.circles([at], radius_mm, Pen(fill=WHITE))
-    (x, y), radius = at, radius_mm / drawing.scale
-    angles = [step * math.pi / 16 for step in range(9)]
+    (x, y), angles = at, [step * math.pi / 16 for step in range(9)]
     quarters = (
         [at, *((x + reach * math.cos(a), y + reach * math.sin(a)) for a in angles)]
-        for reach in (radius, -radius)
+        for reach in (radius_mm, -radius_mm)
     )
     drawing.lines(quarters, Pen(None, fill=INK), closed=True)
 
 
-def keep_out(drawing: Drawing, boxes: Iterable[Box]) -> None:
-    """Hatched boxes."""
-    for box in boxes:
-        left, top, right, bottom = box
-        step = HATCH_MM / drawing.scale
-        reaches = [index * step for index in range(1, math.ceil((box.width + box.height) / step))]
-        hatching = (
-            [
-                (left + max(0, reach - box.height), min(top + reach, bottom)),
-                (min(left + reach, right), top + max(0, reach - box.width)),
-            ]
-            for reach in reaches
-        )
-        drawing.lines(hatching, Pen(WARNING, 0.15))
-        drawing.boxes([box], Pen(WARNING, 0.35))
+def keep_out(drawing: Drawing, shape: Geometry, name: str = "", size_mm: float = 2.6) -> None:
+    drawing.shape(shape, Pen(None, fill=WHITE, opacity=0.6))  # red is lost on the thumb's colour
+    drawing.shape(hatching(shape, HATCH_MM, 45), Pen(WARNING, 0.15))
+    drawing.shape(shape, Pen(WARNING, 0.35))
+    _name(drawing, shape, name, size_mm, WARNING)
 
 
-def emg_areas(drawing: Drawing, boxes: Iterable[Box]) -> None:
-    for box in boxes:
-        drawing.boxes([box], Pen(GREY, 0.3, dashed=True))
-        drawing.text(box.centre, "EMG", 2.6, "middle", GREY, bold=True)
+def suggested_electrode(drawing: Drawing, shape: Geometry, name: str, size_mm: float = 2.6) -> None:
+    drawing.shape(shape, Pen(GREY, 0.3, dashed=True))
+    _name(drawing, shape, name, size_mm, GREY)
 
 
-def boxes_on(area: Box, patches: Iterable[Patch], circumference_mm: float | None) -> list[Box]:
-    """The patches that show in an area, taken round the limb. One on the seam shows twice."""
-    middle_mm = area.centre[0]
-    turns_mm = (-circumference_mm, 0, circumference_mm) if circumference_mm else (0,)
-    boxes = (
-        Box.of(p._replace(x_mm=middle_mm + around_mm(p.x_mm - middle_mm, circumference_mm) + turn))
-        for p in patches
-        for turn in turns_mm
-    )
-    return [
-        box
-        for box in boxes
-        if box.left < area.right and box.right > area.left
-        if box.top < area.bottom and box.bottom > area.top
-    ]
+def _name(drawing: Drawing, shape: Geometry, name: str, size_mm: float, colour: str) -> None:
+    """Once, on the shape's broadest part, or under it where it would hide the shape."""
+    for (x, y), depth_mm in middles(shape)[:1] if name else ():
+        below_mm = depth_mm + 0.8 * size_mm if depth_mm < 1.5 * size_mm else 0
+        tag(drawing, (x, y + below_mm), shortened(name, size_mm, NAME_MM), size_mm, colour)
 
 
-def multiples(low: float, high: float, step: float, origin: float = 0.0) -> list[float]:
-    first, last = math.ceil((low - origin) / step), math.floor((high - origin) / step)
-    return [origin + index * step for index in range(first, last + 1)]
+def tag(drawing: Drawing, at: Point, text: str, size_mm: float, colour: str = INK) -> None:
+    """Text on a white ground, which is kept on the drawing."""
+    width_mm, area = text_width_mm(text, size_mm) + 0.8, drawing.area
+    x = min(max(at[0], area.left + width_mm / 2), area.right - width_mm / 2)
+    ground = Box(x - width_mm / 2, at[1] - 0.6 * size_mm, x + width_mm / 2, at[1] + 0.6 * size_mm)
+    drawing.boxes([ground], Pen(None, fill=WHITE, opacity=0.85))
+    drawing.text((x, at[1]), text, size_mm, "middle", colour, bold=True)
 
 
-def ruling(drawing: Drawing, step_mm: float, pen: Pen, origin: Point = (0, 0)) -> None:
-    """Squared paper over the whole drawing."""
-    left, top, right, bottom = drawing.area
-    down = [[(x, top), (x, bottom)] for x in multiples(left, right, step_mm, origin[0])]
-    across = [[(left, y), (right, y)] for y in multiples(top, bottom, step_mm, origin[1])]
-    drawing.lines(down + across, pen)
+def hatching(shape: Geometry, step_mm: float, angle_deg: float) -> Geometry:
+    """Parallel lines across a shape."""
+    if shape.is_empty:
+        return shape
+    box, heading = Box(*shape.bounds), np.exp(-1j * math.radians(angle_deg))
+    reach_mm = math.hypot(box.width, box.height) / 2
+    ends = np.arange(-reach_mm, reach_mm, step_mm)[:, None] * 1j + (-reach_mm, reach_mm)
+    ends = complex(*box.centre) + heading * ends
+    return shapely.multilinestrings(shapely.linestrings(ends.real, ends.imag)) & shape
+
+
+def multiples(low: float, high: float, step: float) -> list[float]:
+    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def ruling(skin: Box, step_mm: float) -> list[list[Point]]:
+    """The lines of squared paper."""
+    left, top, right, bottom = skin
+    down = [[(x, top), (x, bottom)] for x in multiples(left, right, step_mm)]
+    return down + [[(left, y), (right, y)] for y in multiples(top, bottom, step_mm)]
 
 
 def day(time: datetime) -> str:

@@ -1,8 +1,7 @@
 """The pictures of a session. Each takes the room that it may fill, in millimetres of paper."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +9,16 @@ from numpy.typing import NDArray
 from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import probabilities
 from phantommap.learn.questions import Estimate
-from phantommap.maps.fingers import COLOURS, FINGERS, UNKNOWN
+from phantommap.maps.fingers import FINGERS, UNKNOWN
 from phantommap.maps.geometry import Patch
 from phantommap.report import marks
-from phantommap.report.drawing import GREY, INK, WARNING, WHITE, Box, Drawing, Pen, Point
-from phantommap.report.plot import Plot, extent
-from phantommap.session.events import Trial
+from phantommap.report.drawing import GREY, INK, WARNING, WHITE, Box, Drawing, Pen
+from phantommap.report.marks import COLOURS, LETTER_COLOURS, LETTERS
+from phantommap.report.plot import Plot
+from phantommap.report.regions import extent
+from phantommap.report.view import Room
+from phantommap.session.history import history_of
 from phantommap.session.record import Session
-from phantommap.session.wearer import pain_areas
-
-Room = tuple[float, float]
 
 # From the least chance, in percent, that a cell's label is wrong. Darker is less sure.
 DOUBT_SHADES = {5: "#e6e2f2", 20: "#b8afdb", 40: "#7f6fba"}
@@ -28,101 +27,85 @@ PALE = 0.28  # the opacity of a map that is only the background
 
 class Pictures:
     def __init__(self, session: Session, estimate: Estimate) -> None:
-        self._estimate = estimate
-        self._trials = session.trials_for("map")
-        self._pain = pain_areas(session)
-        self._circumference_mm = session.header.circumference_mm
+        self._session, self._estimate = session, estimate
+        self._areas = {area.patch: area.label for area in history_of(session).areas}
 
     def map(
         self, room_mm: Room, other: Estimate | None = None, beside: Sequence[Estimate] = ()
     ) -> Drawing:
         """The session's map or another, on axes that also hold the maps drawn `beside` it."""
         estimate = other or self._estimate
-        extents = [extent(each.grid) for each in beside]
-        plot = Plot(estimate.grid, self._circumference_mm, room_mm, extents)
-        plot.map(estimate.labels)
+        plot = self._plot(room_mm, [extent(each.grid) for each in beside])
+        plot.map(estimate)
         plot.rule()
-        marks.keep_out(plot.skin, plot.boxes(self._pain))
-        plot.letters(estimate.labels)
+        plot.letters(estimate)
+        plot.keep_out(self._areas)
         return plot.framed()
 
     def errors(self, room_mm: Room, estimate: Estimate, truth: NDArray[np.int8]) -> Drawing:
         """The map, darkened where it is wrong."""
-        labels = estimate.labels
-        plot = Plot(estimate.grid, self._circumference_mm, room_mm)
-        plot.map(labels)
+        plot, labels = self._plot(room_mm), estimate.labels
+        plot.map(estimate)
         wrong = (labels != truth) & (labels != UNKNOWN) & (truth != UNKNOWN)
-        plot.cells(wrong, Pen(None, fill=INK, opacity=0.62))
+        plot.drawing.shape(plot.cells(wrong, estimate.grid), Pen(None, fill=INK, opacity=0.62))
         plot.rule()
-        plot.letters(labels)
+        plot.letters(estimate)
         return plot.framed()
 
     def uncertainty(self, room_mm: Room) -> Drawing:
-        plot, labels = self._plot(room_mm), self._estimate.labels
-        wrong_percent = 100 * (1 - label_chances(self._estimate))
+        plot, estimate = self._plot(room_mm), self._estimate
+        wrong_percent = 100 * (1 - label_chances(estimate))
         for least_percent, shade in DOUBT_SHADES.items():
-            plot.cells(wrong_percent >= least_percent, Pen(None, fill=shade))
+            shape = plot.cells(wrong_percent >= least_percent, estimate.grid)
+            plot.drawing.shape(shape, Pen(None, fill=shade))
         for finger in FINGERS:
-            plot.cells(labels == finger, Pen(INK, 0.2))
-        plot.unknown(labels)
+            plot.drawing.shape(plot.cells(estimate.labels == finger, estimate.grid), Pen(INK, 0.2))
+        plot.unexamined(estimate)
         plot.rule()
-        plot.letters(labels, on_colour=False)
+        plot.letters(estimate, on_colour=False)
         return plot.framed()
 
     def probes(self, room_mm: Room) -> Drawing:
-        plot = self._background(room_mm)
-        marks.keep_out(plot.skin, plot.boxes(self._pain))
-        latest = {site: _symbol(trial) for trial in self._trials for site in trial.sites}
-        places: dict[int | str, list[Point]] = defaultdict(list)
-        for site, symbol in latest.items():
-            places[symbol] += [box.centre for box in plot.boxes([site])]
-        share_mm = math.sqrt(math.prod(plot.skin.size_mm) / max(len(latest), 1))
-        radius_mm = min(max(0.3 * share_mm, 0.9), 1.6)
-        plot.skin.circles(places["none"], 0.4 * radius_mm, Pen(None, fill=GREY))
-        plot.skin.circles(places["several"], 0.7 * radius_mm, Pen(INK, 0.25, WHITE))
-        for finger in FINGERS:
-            for at in places[finger]:
-                plot.skin.circles([at], radius_mm, Pen(INK, 0.15, COLOURS[finger]))
-                letter, colour = marks.LETTERS[finger], marks.LETTER_COLOURS[finger]
-                plot.skin.text(at, letter, 1.35 * radius_mm, "middle", colour, bold=True)
-        for sign, colour in ("?", INK), ("×", WARNING):
-            for at in places[sign]:
-                plot.skin.text(at, sign, 2.2 * radius_mm, "middle", colour, bold=True)
+        plot, notes = self._background(room_mm), enumerate(self._session.notes, 1)
+        plot.touches((trial.sites, trial.answer) for trial in self._session.trials_for("map"))
+        plot.pins({note.position: str(number) for number, note in notes if note.position})
         return plot.framed()
 
-    def layout(self, room_mm: Room, fitting: Fitting) -> Drawing:
+    def layout(self, room_mm: Room, fitting: Fitting, masked: Collection[int] = ()) -> Drawing:
         contacts = [fitting.contact(actuator) for actuator in range(fitting.board.count)]
         plot = self._background(room_mm, contacts)
-        marks.keep_out(plot.skin, plot.boxes(dict.fromkeys([*fitting.keep_out, *self._pain])))
-        marks.emg_areas(plot.skin, plot.boxes(fitting.emg_areas))
-        for actuator, (contact, finger) in enumerate(zip(contacts, fitting.fingers, strict=True)):
-            letter = marks.LETTERS.get(finger, "")
-            if actuator in fitting.substitutes:
+        drawing = plot.drawing
+        for area in fitting.emg_areas:
+            marks.suggested_electrode(drawing, plot.skin.patch(area), "EMG?", 2.3)
+        for actuator, (x, y) in enumerate(plot.points(contacts)):
+            contact, finger = contacts[actuator], fitting.fingers[actuator]
+            letter = LETTERS.get(finger, "")
+            if actuator in masked:
+                pen, colour, letter = Pen(WARNING, 0.35, WHITE), WARNING, "×"
+            elif actuator in fitting.substitutes:
                 pen, colour, letter = Pen(INK, 0.45, WHITE, dashed=True), INK, f"{letter}*"
             elif finger:
-                pen, colour = Pen(INK, 0.3, COLOURS[finger]), marks.LETTER_COLOURS[finger]
+                pen, colour = Pen(INK, 0.3, COLOURS[finger]), LETTER_COLOURS[finger]
             else:
                 pen, colour = Pen(GREY, 0.15), GREY
-            size_mm = min(3.0, 0.42 * min(contact.width_mm, contact.height_mm) * plot.skin.scale)
+            drawing.shape(plot.skin.patch(contact), pen)
+            size_mm = min(3.0, 0.45 * min(contact[2:]) * plot.view.scale)
             # On two lines, or "2 I" would read as twenty-one.
-            half_line = 0.5 * size_mm / plot.skin.scale if letter else 0
-            for box in plot.boxes([contact]):
-                x, y = box.centre
-                plot.skin.boxes([box], pen)
-                plot.skin.text((x, y - half_line), str(actuator), size_mm, "middle", colour)
-                plot.skin.text((x, y + half_line), letter, size_mm, "middle", colour, bold=True)
+            half_line_mm = 0.5 * size_mm if letter else 0
+            if not math.isnan(x):
+                drawing.text((x, y - half_line_mm), str(actuator), size_mm, "middle", colour)
+                drawing.text((x, y + half_line_mm), letter, size_mm, "middle", colour, bold=True)
         return plot.framed()
 
-    def _plot(self, room_mm: Room, include: Sequence[Patch] = ()) -> Plot:
-        return Plot(self._estimate.grid, self._circumference_mm, room_mm, map(Box.of, include))
+    def _plot(self, room_mm: Room, include: Iterable[Box] = ()) -> Plot:
+        return Plot(self._session.limb, room_mm, self._estimate.grid, include)
 
     def _background(self, room_mm: Room, include: Sequence[Patch] = ()) -> Plot:
-        plot = self._plot(room_mm, include)
-        if self._estimate.doubt:
-            plot.unknown(self._estimate.labels)
-        else:
-            plot.map(self._estimate.labels, PALE)
+        limb, middle_mm = self._session.limb, extent(self._estimate.grid).centre[0]
+        plot = self._plot(room_mm, [Box.of(limb.near(patch, middle_mm)) for patch in include])
+        plot.map(self._estimate, PALE)
         plot.rule()
+        plot.keep_out(self._areas)
         return plot
 
 
@@ -130,11 +113,3 @@ def label_chances(estimate: Estimate) -> NDArray[np.floating]:
     """(rows, cols): the chance that each cell's label is right; 1 on unknown skin."""
     labels = np.maximum(estimate.labels, 0)[None]
     return np.take_along_axis(probabilities(estimate), labels, axis=0)[0]
-
-
-def _symbol(trial: Trial) -> int | str:
-    answer = trial.answer
-    if answer.fingers:
-        # Of sites touched together, nobody knows which one gave which finger.
-        return answer.fingers[0] if len(trial.sites) == 1 else "several"
-    return {"unsure": "?", "pain": "×"}.get(answer.kind, "none")

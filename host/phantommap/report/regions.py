@@ -1,65 +1,104 @@
-"""From cells to outlines."""
+"""Skin as shapes in limb coordinates, from a map's cells or from a patch."""
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from contourpy import FillType, contour_generator
 from numpy.typing import NDArray
+from shapely import Geometry
 
-from phantommap.maps.geometry import Grid
-from phantommap.report.drawing import Point
+from phantommap.learn.questions import Estimate
+from phantommap.maps.fingers import FINGERS, PALM, UNKNOWN
+from phantommap.maps.geometry import Grid, Patch
+from phantommap.maps.limb import Limb
+from phantommap.report.drawing import Box, Point
 
-MOST_TRIED_CELLS = 1000
-MOST_TRIED_CORNERS = 500
+PARTS = (*FINGERS, PALM)
+SAMPLE_MM = 1.5  # between the points at which a patch's edge is looked for
+
+Cells = NDArray[np.bool_]
 
 
 class Middle(NamedTuple):
-    """The point of a patch that is furthest from its border."""
+    """The point of a shape that is furthest from its border."""
 
     at: Point
     depth_mm: float
 
 
-def outlines(cells: NDArray[np.bool_], grid: Grid) -> list[list[Point]]:
-    """The borders of these cells, in limb millimetres. Those of holes turn the other way."""
-    return [ring.tolist() for patch in _patches(cells, grid) for ring in patch]
+def extent(grid: Grid) -> Box:
+    left_mm, top_mm = grid.left_mm, grid.top_mm
+    return Box(left_mm, top_mm, left_mm + grid.width_mm, top_mm + grid.height_mm)
 
 
-def middles(cells: NDArray[np.bool_], grid: Grid) -> list[Middle]:
-    """One for each separate patch, deepest first."""
-    borders = [np.vstack(patch) for patch in _patches(cells, grid)]
-    if not borders:
-        return []
-    owners = np.repeat(np.arange(len(borders)), [len(border) for border in borders])
-    thinned = slice(None, None, len(owners) // MOST_TRIED_CORNERS + 1)
-    corners, owners = (np.vstack(borders) @ (1, 1j))[thinned], owners[thinned]
-    rows, cols = np.nonzero(cells)
-    tried = np.random.default_rng(0).permutation(len(rows))[:MOST_TRIED_CELLS]
-    places = (cols[tried] + 0.5 + 1j * (rows[tried] + 0.5)) * grid.cell_mm
-    places += complex(grid.left_mm, grid.top_mm)
-    distances_mm = np.abs(places.astype(np.complex64)[:, None] - corners.astype(np.complex64))
-    depths_mm, patches = distances_mm.min(axis=1), owners[distances_mm.argmin(axis=1)]
-    deepest: dict[int, Middle] = {}
-    for index in np.argsort(-depths_mm):
-        at = float(places[index].real), float(places[index].imag)
-        deepest.setdefault(patches[index], Middle(at, float(depths_mm[index])))
-    return list(deepest.values())
+def felt_cells(estimate: Estimate) -> dict[int, Cells]:
+    """Where each finger and the palm is more likely felt than not. Two may share skin."""
+    labels, felt = estimate.labels, estimate.felt
+    if felt is None:
+        return {part: labels == part for part in PARTS}
+    return {p: (labels == p) | ((felt[p - 1] > 0.5) & (labels != UNKNOWN)) for p in PARTS}
 
 
-def _patches(cells: NDArray[np.bool_], grid: Grid) -> list[list[NDArray]]:
-    """Each patch's outer border, then its holes."""
+def unexamined(estimate: Estimate) -> Cells:
+    unknown = estimate.labels == UNKNOWN
+    return unknown if estimate.examined is None else unknown | ~estimate.examined
+
+
+def of_cells(cells: Cells, grid: Grid) -> Geometry:
+    """Without the cells' steps, which moves a border by about half a cell at most."""
+    if not cells.any():
+        return shapely.Polygon()
+    padded = np.pad(cells, [(0, 0), (2, 2)], "wrap" if grid.wraps else "edge")
+    level = np.pad(padded, [(2, 2), (0, 0)], "edge").astype(float)
+    level = (level[:-2] + 2 * level[1:-1] + level[2:]) / 4
+    level = (level[:, :-2] + 2 * level[:, 1:-1] + level[:, 2:]) / 4
     x_mm = grid.left_mm + (np.arange(grid.cols + 2) - 0.5) * grid.cell_mm
     y_mm = grid.top_mm + (np.arange(grid.rows + 2) - 0.5) * grid.cell_mm
-    tracer = contour_generator(x_mm, y_mm, np.pad(cells, 1), fill_type=FillType.OuterOffset)
-    points, offsets = tracer.filled(0.5, 2)[:2]
-    return [
-        [_smooth(ring[:-1]) for ring in np.split(np.asarray(patch), np.asarray(starts)[1:-1])]
+    # Just under a half, so that a line of single cells still shows.
+    return _above(x_mm, y_mm, level, 0.48).simplify(0.1) & extent(grid).shape
+
+
+@lru_cache(512)
+def of_patch(limb: Limb, patch: Patch) -> Geometry:
+    """The skin that the limb counts as within a patch, which on the end is no rectangle."""
+    if not limb.has_end:
+        return Box.of(patch).shape
+    x_mm, y_mm, width_mm, height_mm = patch
+    tip_mm, half_turn_mm = limb.length_mm or 0, (limb.circumference_mm or 0) / 2
+    reach_mm = math.hypot(width_mm, height_mm) / 2 + 2
+    ys_mm = _samples(min(y_mm, tip_mm) - reach_mm, min(y_mm + reach_mm, tip_mm), 1)
+    narrowest = float(limb.scale(ys_mm).min())
+    reach_x_mm = min(half_turn_mm, 1.6 * reach_mm / narrowest)
+    xs_mm = _samples(x_mm - reach_x_mm, x_mm + reach_x_mm, SAMPLE_MM)
+    across, along = limb.offsets_mm(patch[:2], np.stack(np.meshgrid(xs_mm, ys_mm), axis=-1))
+    inside_mm = np.minimum(width_mm / 2 - np.abs(across), height_mm / 2 - np.abs(along))
+    return _above(xs_mm, ys_mm, inside_mm, 0).simplify(0.03)
+
+
+def middles(shape: Geometry) -> list[Middle]:
+    """One for each separate part, deepest first."""
+    parts = [part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area]
+    radii = shapely.maximum_inscribed_circle(parts, 0.2) if parts else []
+    return sorted((Middle(r.coords[0], r.length) for r in radii), key=lambda each: -each.depth_mm)
+
+
+def _samples(low: float, high: float, step: float) -> NDArray:
+    return np.linspace(low, high, math.ceil((high - low) / step) + 2)
+
+
+def _above(x_mm: NDArray, y_mm: NDArray, values: NDArray, least: float) -> Geometry:
+    tracer = contour_generator(x_mm, y_mm, values, fill_type=FillType.OuterOffset)
+    points, offsets = tracer.filled(least, np.inf)[:2]
+    patches = (
+        np.split(np.asarray(patch), np.asarray(starts)[1:-1])
         for patch, starts in zip(points, offsets, strict=True)
-    ]
+    )
+    return valid(shapely.MultiPolygon([(outer, holes) for outer, *holes in patches]))
 
 
-def _smooth(ring: NDArray) -> NDArray:
-    """Takes out the cells' steps, and moves a border by about a cell at most."""
-    for _ in range(4):
-        ring = (np.roll(ring, 1, axis=0) + 2 * ring + np.roll(ring, -1, axis=0)) / 4
-    return ring
+def valid(shape: Geometry) -> Geometry:
+    """Mends an outline that touches or crosses itself."""
+    return shapely.make_valid(shape, method="structure", keep_collapsed=False)

@@ -1,12 +1,18 @@
-"""Drawings as SVG, in millimetres. Text stays text, so it can be searched and edited."""
+"""Drawings as SVG, in millimetres. Text stays text, so it can be searched and edited.
+
+Shapes carry their own positions, with no transform, since many cutters' programs read no more.
+"""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from phantommap.report.drawing import DASH_MM, Circles, Drawing, Inset, Mark, Path, Pen, Text
+import numpy as np
+from numpy.typing import NDArray
+
+from phantommap.report.drawing import DASH_MM, FONTS, Circles, Drawing, Group, Mark, Path, Pen, Text
 
 
-def to_svg(drawing: Drawing, title: str) -> str:
+def to_svg(drawing: Drawing, title: str, with_text: bool = True) -> str:
     width, height = map(_number, drawing.size_mm)
     root = Element(
         "svg",
@@ -17,45 +23,38 @@ def to_svg(drawing: Drawing, title: str) -> str:
             "viewBox": f"0 0 {width} {height}",
             "role": "img",
             "aria-label": title,
-            "font-family": "Helvetica, Arial, sans-serif",
+            "font-family": ", ".join([*FONTS, "sans-serif"]),
             "stroke-linejoin": "round",
         },
     )
-    _add(root, drawing.marks)
+    _add(root, drawing.marks, np.zeros(2), with_text)
     return tostring(root, encoding="unicode")
 
 
-def _add(parent: Element, marks: Iterable[Mark]) -> None:
+def _add(parent: Element, marks: Iterable[Mark], origin: NDArray, with_text: bool) -> None:
     for mark in marks:
         match mark:
             case Path(runs, closed, pen):
-                end = "Z" if closed else ""
-                steps = (" ".join(f"{_number(x)},{_number(y)}" for x, y in run) for run in runs)
-                SubElement(parent, "path", _style(pen), d="".join(f"M{s}{end}" for s in steps))
+                steps = (_pairs(run + origin) + ("Z" if closed else "") for run in runs)
+                SubElement(parent, "path", _style(pen), d="".join(f"M{each}" for each in steps))
             case Circles(centres, radius_mm, pen):
                 group = SubElement(parent, "g", _style(pen))
-                for x, y in centres:
+                for x, y in (centres + origin).tolist():
                     SubElement(group, "circle", cx=_number(x), cy=_number(y), r=_number(radius_mm))
-            case Text():
-                _add_text(parent, mark)
-            case Inset(inner, window, (x, y)):
+            case Text() if with_text:
+                _add_text(parent, mark, origin)
+            case Group(inner, attributes, at, None):
+                _add(SubElement(parent, "g", attributes), inner, origin + at, with_text)
+            case Group(inner, _, at, window) if window:
                 # A nested picture clips without an id, which two pictures on a page would share.
-                width, height = _number(window.width), _number(window.height)
-                corner = f"{_number(window.left - x)} {_number(window.top - y)}"
-                nested = SubElement(
-                    parent,
-                    "svg",
-                    x=_number(window.left),
-                    y=_number(window.top),
-                    width=width,
-                    height=height,
-                    viewBox=f"{corner} {width} {height}",
-                )
-                _add(nested, inner)
+                sides = [_number(n) for n in (*origin + window[:2], window.width, window.height)]
+                place = dict(zip(("x", "y", "width", "height"), sides, strict=True))
+                nested = SubElement(parent, "svg", place, viewBox=" ".join(sides))
+                _add(nested, inner, origin + at, with_text)
 
 
-def _add_text(parent: Element, text: Text) -> None:
-    x, y = map(_number, text.at)
+def _add_text(parent: Element, text: Text, origin: NDArray) -> None:
+    x, y = map(_number, (origin + text.at).tolist())
     style = {"font-size": _number(text.size_mm), "text-anchor": text.anchor, "fill": text.colour}
     if text.bold:
         style["font-weight"] = "bold"
@@ -73,6 +72,10 @@ def _style(pen: Pen) -> dict[str, str]:
     if pen.opacity < 1:
         style["opacity"] = _number(pen.opacity)
     return style
+
+
+def _pairs(points: NDArray) -> str:
+    return " ".join(f"{x:g},{y:g}" for x, y in points.round(2).tolist())
 
 
 def _number(value: float) -> str:

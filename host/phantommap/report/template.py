@@ -1,91 +1,156 @@
 """The drilling template of a fitted socket."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from phantommap.errors import PhantomMapError
-from phantommap.fitting.result import Fitting
-from phantommap.maps.fingers import COLOURS, NAMES
-from phantommap.maps.geometry import Patch, around_mm
-from phantommap.report import marks
-from phantommap.report.drawing import FAINT, GREY, INK, WARNING, Box, Drawing, Pen
-from phantommap.report.output import write_private
-from phantommap.report.sheet import Sheet
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from phantommap.files import write_together
+from phantommap.fitting.result import WALL_MM, Fitting
+from phantommap.maps.geometry import Patch
+from phantommap.maps.limb import Limb
+from phantommap.report import marks, regions
+from phantommap.report.drawing import FAINT, GREY, INK, WARNING, Box, Drawing, Pen, Point
+from phantommap.report.marks import COLOURS, NAMES
+from phantommap.report.printing import to_pdf
+from phantommap.report.sheet import DARTS, Sheet, name_aspects
 from phantommap.report.svg import to_svg
-from phantommap.session.events import Header
+from phantommap.report.unfolding import Unfolding, true_to_scale
 from phantommap.session.record import Session
 
-BORDER_MM = 9.0  # room for labels
+BORDER_MM = 7.0  # of skin, around all that is drawn
 NEAR_MM = 40.0  # the sheet grows to hold keep-out areas that are this near
 RULING_MM = 10
+LANDMARK = Patch(0, 0, 5, 5)
+
+
+def template_files(fitting: Fitting, session: Session, paper: str = "a4") -> dict[str, bytes]:
+    """By suffix. The PDF is spread over pages of the paper; the SVG is always in one piece."""
+    sheet = template_sheet(fitting, session)
+    return {
+        ".svg": to_svg(sheet.whole(paper), sheet.title).encode(),
+        ".pdf": to_pdf(sheet.pages(paper), sheet.title),
+    }
 
 
 def write_template(
     fitting: Fitting, paths: Iterable[Path], session: Session, *, paper: str = "a4"
 ) -> None:
-    """A PDF is spread over pages of the paper; an SVG is always in one piece."""
-    sheet = template_sheet(fitting, session.header, session.simulated)
-    for path in paths:
-        match path.suffix.lower():
-            case ".svg":
-                write_private(path, to_svg(sheet.whole(paper), sheet.title))
-            case ".pdf":
-                from phantommap.report.printing import to_pdf
-
-                write_private(path, to_pdf(sheet.pages(paper), sheet.title))
-            case _:
-                raise PhantomMapError(f"A template's name ends in .svg or .pdf. Rename {path}.")
+    files = template_files(fitting, session, paper)
+    write_together({path: files[path.suffix.lower()] for path in paths})
 
 
-def template_sheet(fitting: Fitting, header: Header, simulated: bool) -> Sheet:
-    circumference_mm = header.circumference_mm
-    contacts = [Box.of(fitting.contact(actuator)) for actuator in range(fitting.board.count)]
-    middle_mm = Box.around(contacts).centre[0]
+def template_pattern(fitting: Fitting, limb: Limb) -> tuple[Box, Unfolding]:
+    """The skin that the template covers, which is one turn of a round limb, and its pattern."""
+    contacts = [fitting.contact(actuator) for actuator in range(fitting.board.count)]
 
-    def nearest(patch: Patch) -> Box:
-        x_mm = middle_mm + around_mm(patch.x_mm - middle_mm, circumference_mm)
-        return Box.of(patch._replace(x_mm=x_mm))
+    def box(patch: Patch) -> Box:
+        return Box(*regions.of_patch(limb, patch).bounds)
 
-    landmark = nearest(Patch(0, 0, 0, 0))
-    emg_areas = [nearest(area) for area in fitting.emg_areas]
-    needed = Box.around([landmark, *contacts, *emg_areas])
-    keep_out = marks.boxes_on(needed.grown(NEAR_MM), fitting.keep_out, circumference_mm)
-    area = Box.around([needed, *keep_out]).grown(BORDER_MM)
+    needed = Box.around(map(box, [LANDMARK, *contacts, *fitting.emg_areas]))
+    if turn_mm := limb.circumference_mm:
+        seam_mm = _seam_mm(limb, [LANDMARK, *contacts], [*fitting.keep_out, *fitting.emg_areas])
+        needed = needed._replace(left=seam_mm, right=seam_mm + turn_mm)
+    reach = needed.grown(NEAR_MM).shape
+    near = (box(limb.near(area, needed.centre[0])) for area in fitting.keep_out)
+    skin = Box.around([needed, *(each for each in near if reach.intersects(each.shape))])
+    skin = skin.grown(BORDER_MM)
+    if turn_mm:
+        skin = skin._replace(left=needed.left, right=needed.right)
+    if limb.has_end and limb.length_mm:
+        skin = skin._replace(bottom=min(skin.bottom, limb.length_mm))
+    whole = [regions.of_patch(limb, each.grown(0.45 * WALL_MM)) for each in contacts]
+    if not any(limb.gap_mm(LANDMARK, contact) < WALL_MM for contact in contacts):
+        whole.append(Box.of(LANDMARK).shape)
+    return skin, true_to_scale(limb, skin, whole)
 
-    skin = Drawing(area)
-    marks.ruling(skin, RULING_MM, Pen(FAINT, 0.1), landmark.centre)
-    marks.keep_out(skin, keep_out)
-    marks.emg_areas(skin, emg_areas)
-    for actuator, contact in enumerate(contacts):
-        _actuator(skin, fitting, actuator, contact)
-    marks.landmark(skin, landmark.centre)
-    skin.text((landmark.left, landmark.top - 4.2), "Landmark", 2.6, "middle", bold=True)
-    # Again, for when the page's head and foot have been cut off.
-    facing = f"▼ distal end  ·  {marks.side_of(header)}  ·  outside face  ·  {fitting.board.name}"
-    skin.text((area.centre[0], area.bottom - 2.5), facing, 2.6, "middle", GREY)
+
+def template_sheet(fitting: Fitting, session: Session) -> Sheet:
+    limb = session.limb
+    covered, pattern = template_pattern(fitting, limb)
+    area = Box(*pattern.outline.bounds).grown(1)
+    skin = Drawing(area._replace(top=area.top - 5 * bool(limb.aspects_mm())))
     advice = (
         "Sizes are those of the skin: lay the sheet on the cast, and carry each cross straight out "
-        "through the socket wall. Numbers are the board file's.",
-        "Dashed, with *: a substitute site, which the wearer must learn. Hatched: keep out. "
-        "EMG: map-free skin for an electrode.",
+        "through the socket wall.",
+        DARTS if pattern.has_darts else "",
+        "Numbers are the board file's.",
+        "Dashed, with *: a substitute site, which the wearer must learn."
+        * bool(fitting.substitutes),
+        "Hatched: keep out. The wearer's own electrodes are among these." * bool(fitting.keep_out),
+        "Dashed, grey: map-free skin suggested for an electrode." * bool(fitting.emg_areas),
     )
-    return Sheet("Drilling template", skin, header, advice, simulated)
+    sheet = Sheet(
+        "Drilling template", skin, session, " ".join(filter(None, advice)), session.simulated
+    )
+    with skin.group({"id": "ruling"}):
+        skin.shape(pattern.lines(marks.ruling(covered.grown(-0.05), RULING_MM)), Pen(FAINT, 0.1))
+    with skin.group({"id": "areas"}):
+        for patch, name in named_areas(fitting).items():
+            marks.keep_out(skin, pattern.patch(patch), name)
+        for patch in fitting.emg_areas:
+            marks.suggested_electrode(skin, pattern.patch(patch), "suggested EMG")
+    with skin.group({"id": "outline"}):
+        skin.shape(pattern.outline, Pen(width_mm=0.35))
+    name_aspects(skin, pattern, covered.top)
+    for actuator in range(fitting.board.count):
+        contact = fitting.contact(actuator)
+        shape = max(shapely.get_parts(pattern.patch(contact)), key=shapely.area)
+        hole = sheet.hole(shape)
+        with hole.group({"id": f"actuator-{actuator}"}):
+            _actuator(hole, fitting, actuator, shape, pattern.points(contact[:2])[0])
+    ((x, y),) = pattern.points(LANDMARK[:2])
+    landmark = sheet.hole(shapely.Point(x, y).buffer(2.5))
+    with landmark.group({"id": "landmark"}):
+        marks.landmark(landmark, (x, y))
+        marks.tag(landmark, (x, y - 4.2), "Landmark", 2.6)
+    # Again, for when the page's head and foot have been cut off.
+    facing = f"▼ distal  ·  {marks.side_of(limb)}  ·  outside face  ·  {fitting.board.name}"
+    _, far_mm = max((abs(limb.around_mm(x_mm)), x_mm) for x_mm in _quarters_mm(covered))
+    marks.tag(skin, pattern.points((far_mm, covered.top + 4.5))[0], facing, 2.2, GREY)
+    return sheet
 
 
-def _actuator(skin: Drawing, fitting: Fitting, actuator: int, contact: Box) -> None:
-    finger, (x_mm, y_mm) = fitting.fingers[actuator], contact.centre
+def named_areas(fitting: Fitting) -> dict[Patch, str]:
+    """Each keep-out area once, with its name if it has one."""
+    return dict.fromkeys(fitting.keep_out, "")
+
+
+def _quarters_mm(skin: Box) -> list[float]:
+    return [skin.left + share * skin.width for share in (0.25, 0.5, 0.75)]
+
+
+def _seam_mm(limb: Limb, holes: Sequence[Patch], areas: Sequence[Patch]) -> float:
+    """The x at which to part a band: clear of the holes first, and then of the areas."""
+    x_mm = np.arange(-(limb.circumference_mm or 0), 0, 0.5)
+
+    def clearance_mm(patches: Sequence[Patch]) -> np.ndarray:
+        boxes = [Box(*regions.of_patch(limb, patch).bounds) for patch in patches]
+        gaps = [np.abs(limb.around_mm(x_mm - box.centre[0])) - box.width / 2 for box in boxes]
+        # One on the tip meets every seam.
+        return np.min([gap for gap in gaps if gap.max() > 0] or [0 * x_mm], axis=0)
+
+    from_holes = clearance_mm(holes)
+    score = 10 * np.minimum(from_holes, 5) + np.clip(clearance_mm(areas), -1, 5) + from_holes / 100
+    return float(x_mm[score.argmax()])
+
+
+def _actuator(skin: Drawing, fitting: Fitting, actuator: int, contact: Geometry, at: Point) -> None:
+    finger, (x_mm, y_mm) = fitting.fingers[actuator], at
     colour = INK if finger else GREY
     if actuator in fitting.substitutes:
-        skin.boxes([contact], Pen(width_mm=0.5, dashed=True))
+        skin.shape(contact, Pen(width_mm=0.5, dashed=True))
     else:
-        skin.boxes([contact], Pen(None, fill=COLOURS[finger], opacity=0.4))
-        skin.boxes([contact], Pen(colour))
-    skin.circles([contact.centre], 1.2, Pen(colour, 0.15))
-    skin.crosses([contact.centre], 2.3, Pen(colour, 0.15))
+        skin.shape(contact, Pen(None, fill=COLOURS[finger], opacity=0.4))
+        skin.shape(contact, Pen(colour))
+    skin.circles([at], 1.2, Pen(colour, 0.15))
+    skin.crosses([at], 2.3, Pen(colour, 0.15))
     # Inside a contact of the usual size, so that neither can be taken for a neighbour's.
     number = f"{actuator}*" if actuator in fitting.substitutes else str(actuator)
     skin.text((x_mm, y_mm - 3.5), number, 2.8, "middle", colour, bold=bool(finger))
     skin.text((x_mm, y_mm + 3.4), NAMES[finger] if finger else "unused", 2.5, "middle", colour)
     if actuator in fitting.substitutes:
-        below_mm = max(contact.bottom, y_mm + 5) + 1.5
+        below_mm = max(contact.bounds[3], y_mm + 5) + 1.5
         skin.text((x_mm, below_mm), "SUBSTITUTE", 2.2, "middle", WARNING, bold=True)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Estimate
+from phantommap.session.history import history_of
 from phantommap.session.mapping import estimate_map
 from phantommap.session.record import Session
-from phantommap.session.wearer import other_sessions
 
 if TYPE_CHECKING:
     from phantommap.fitting.compare import Comparison
@@ -27,8 +27,9 @@ def earlier_sessions(session: Session) -> list[Session]:
         return []
     return [
         other
-        for other in other_sessions(session.path, session.header)
-        if other.header.time <= session.header.time
+        for other in history_of(session).sessions
+        if other is not session
+        and other.header.time <= session.header.time
         and other.simulated == session.simulated
         and other.trials_for("map")
     ]
@@ -37,9 +38,8 @@ def earlier_sessions(session: Session) -> list[Session]:
 def visit(earlier: Session, session: Session, estimate: Estimate) -> Visit:
     from phantommap.fitting.compare import compare  # loads SciPy, which a first visit does without
 
-    landmarks = {each.header.landmark.casefold() for each in (earlier, session)} - {""}
-    if len(landmarks) > 1:
-        return Visit(earlier, obstacle="It is measured from another landmark.")
+    if mismatch := session.limb.mismatch(earlier.limb):
+        return Visit(earlier, obstacle=f"Of the two sessions, {mismatch}.")
     try:
         before = estimate_map(earlier)
         if before.doubt:
