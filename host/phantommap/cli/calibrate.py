@@ -198,7 +198,9 @@ def _hand_out(grid: "ManualGrid", session: "Session", examiner: "Examiner", pape
     if not sheet.exists():
         from phantommap.report.grid_sheet import write_grid
 
-        write_grid(sheet, grid, session.header, paper=paper, pain=examiner.pain)
+        write_grid(
+            sheet, grid, session, paper=paper, forbidden=dict.fromkeys(examiner.pain, "pain")
+        )
     examiner.rest(
         f"Print {sheet} at 100% and check its scale bar. Punch out the dots, tape the sheet "
         "round the limb with its corner on the landmark, and press through the holes. The wearer "
