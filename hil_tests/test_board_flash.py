@@ -3,14 +3,19 @@
 import json
 import struct
 from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from phantommap.link import flashing
 from phantommap.link.device import Device, Touch
 from phantommap.link.errors import LinkError
+from phantommap.link.firmware_files import compile_module, config_bytes
 from phantommap.link.line import Line
 from phantommap.link.repl import open_repl
-from phantommap.maps.board import board_text, socket_board
+from phantommap.maps.board import Board, board_text, load_board, socket_board
+from phantommap.maps.board_microcontrollers import MICROCONTROLLERS
 from phantommap.maps.geometry import Site
 from phantommap_protocol.records import CONFIG_FILE, KEY_FILE, PROFILE_FILE, TRIM_FILE
 
@@ -32,7 +37,7 @@ def test_a_bare_board_is_flashed_from_a_board_file(simulate, runtime, cli, tmp_p
     board = socket_board("own", [(10, 10), (30, 25)], (10, 10), (50, 50), ["pressure", "vibration"])
     (tmp_path / "own.toml").write_text(board_text(board))
     simulated = simulate(board, runtime, bare=True)
-    assert "--array" in cli("flash", "--port", simulated.port, ok=False).stderr
+    assert "(Option --array.)" in cli("flash", "--port", simulated.port, ok=False).stderr
 
     result = flash(cli, simulated, "--array", "own.toml")
     assert (result["array"], result["untrimmed"], result["cause"]) == ("own", 2, "reboot")
@@ -147,3 +152,57 @@ def test_the_port_may_change_its_name_at_each_restart(simulate, cli):
     watch()
     assert flash(cli, simulated)["port"] == ports[-1]
     assert len(ports) == 3
+
+
+def test_a_socket_from_the_first_release_keeps_its_profile_mask_and_trim(simulate, attach, cli):
+    """Its files, but for /lib, as the firmware of protocol 1 left them after a fitting."""
+    stored = json.loads((Path(__file__).parent / "stored/protocol-1-socket.json").read_text())
+    simulated = simulate(Board(json.loads(stored[CONFIG_FILE])["board"]), bare=True)
+    control = simulated.control
+    for path, text in stored.items():
+        control.write_file(path, bytes.fromhex(text) if path.endswith(".bin") else text.encode())
+
+    result = flash(cli, simulated)
+    assert (result["profile"], result["wearer"]) == ("valid", "Ada left")
+    assert (result["fingers"], result["masked"]) == ([1, 2, 3, 4, 5, 5], [1])
+    rig = attach(simulated)
+    assert rig.device.trims()[1:4] == [(2068, 1379), (1900, 1150), (2068, 1379)]
+    rig.arm()
+    control.set_forces([10] * 5)
+    control.sleep(1)
+    levels = {c.actuator: c.level for c in control.touching() if c.modality == "pressure"}
+    assert sorted(levels) == [0, 2, 3, 4, 5]
+    assert all(300 < level <= 450 for level in levels.values())  # its comfort, not the default
+
+
+def answering(machine, mpy):
+    return SimpleNamespace(evaluate=lambda expression: [machine, mpy])
+
+
+@pytest.mark.parametrize(
+    ("machine", "mpy", "name", "arch", "led", "scratch"),
+    [
+        ("Raspberry Pi Pico with RP2040", 4870, "pico", "armv6m", 25, 0x4005800C),
+        ("Raspberry Pi Pico W with RP2040", 4870, "pico-w", "armv6m", "LED", 0x4005800C),
+        ("Raspberry Pi Pico2 with RP2350", 7942, "pico-2", "armv7emsp", 25, 0x400D800C),
+        ("Raspberry Pi Pico 2 W with RP2350", 7942, "pico-2-w", "armv7emsp", "LED", 0x400D800C),
+        ("Pimoroni Tiny 2350 with RP2350", 7942, "pico-2", "armv7emsp", 25, 0x400D800C),
+    ],
+)
+def test_each_pico_is_told_by_its_micropython(machine, mpy, name, arch, led, scratch):
+    board, found = flashing.identify(answering(machine, mpy), load_board("cuff-5"))
+    assert (board.microcontroller, found) == (MICROCONTROLLERS[name], arch)
+    config = json.loads(config_bytes(board))
+    assert (config["led"], config["scratch"]) == (led, scratch)
+    # A compiled module's second and third bytes are those of `_mpy`.
+    module = compile_module(b"@micropython.viper\ndef f(): pass", "m.py", arch)
+    assert int.from_bytes(module[1:3], "little") == mpy
+
+
+@pytest.mark.parametrize(
+    ("machine", "mpy"),
+    [("Raspberry Pi Pico2 with RP2350-RISCV", 12038), ("Raspberry Pi Pico with RP2040", 4614)],
+)
+def test_a_micropython_that_cannot_run_the_firmware_is_named(machine, mpy):
+    with pytest.raises(LinkError, match=f"cannot run on {machine}"):
+        flashing.identify(answering(machine, mpy), load_board("cuff-5"))

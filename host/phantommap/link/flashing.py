@@ -103,7 +103,7 @@ def install(repl: Repl, board: Board | None, force: bool, progress: Progress) ->
     """Write what differs, and restart the board. Without a `board`, it keeps its board file."""
     present = repl.survey([*PACKAGES, CONFIG_FILE, *ENTRY_POINTS])
     try:
-        board, arch = _identify(repl, board or _stored_board(repl, CONFIG_FILE in present))
+        board, arch = identify(repl, board or _stored_board(repl, CONFIG_FILE in present))
         wanted = installation(board, arch)
         foreign = _foreign_files(repl, [p for p in (*ENTRY_POINTS, CONFIG_FILE) if p in present])
         if foreign and not force:
@@ -161,7 +161,7 @@ def _stored_board(repl: Repl, has_config: bool) -> Board:
     )
 
 
-def _identify(repl: Repl, board: Board) -> tuple[Board, str | None]:
+def identify(repl: Repl, board: Board) -> tuple[Board, str | None]:
     """The board file for the microcontroller that answers, and what to compile for."""
     machine, mpy = repl.evaluate(
         "[getattr(sys.implementation,name,None) for name in ('_machine','_mpy')]"
