@@ -33,22 +33,22 @@ class Profiles:
             self.current.encode() if self.current else self.record, self.previous_record
         )
 
-    def of(self, wearer: str) -> "Profile | None":
-        """The profile, if it is this wearer's and for this array. Its comfort may be void."""
-        if self.current and self.current.wearer == wearer and self._fits(self.current):
+    def of(self, wearer: str, side: int) -> "Profile | None":
+        """The profile, if it is this limb's and for this array. Its comfort may be void."""
+        if self.current and self.current.is_for(wearer, side) and self._fits(self.current):
             return self.current
         return None
 
     def file_with(self, record: bytes, replace_wearer: bool) -> bytes:
         """The file that has this new profile in it."""
         new, old = self._usable(record), self.current
-        if old and old.wearer != new.wearer and not replace_wearer:
+        if old and not old.is_for(new.wearer, new.side) and not replace_wearer:
             raise Refused(Refusal.OTHER_WEARER)
-        old = self.of(new.wearer)
+        old = self.of(new.wearer, new.side)
         if old is None:
             return join_file(record, b"")
-        if old.placement == new.placement:
-            new.masked |= old.masked
+        new.masked |= old.masked
+        new.side = new.side or old.side
         if new.encode() == old.encode():
             return self.file()  # uploading twice must not cost the way back
         return join_file(new.encode(), old.encode())
@@ -57,25 +57,33 @@ class Profiles:
         if not self.previous_record:
             raise Refused(Refusal.PROFILE, ProfileState.MISSING)
         previous = self._usable(self.previous_record)
-        current = self.of(previous.wearer)
+        current = self.of(previous.wearer, previous.side)
         if current is None:
             raise Refused(Refusal.PROFILE, self.state)  # its masks and limits are unknown
         previous.masked |= current.masked
+        previous.side = current.side
         for actuator, caps in enumerate(previous.caps):
             for modality in range(len(MODALITIES)):
                 _, strongest = current.level_range(modality, actuator, self._default_level)
                 caps[modality] = min(caps[modality], strongest)
         return join_file(previous.encode(), current.encode())
 
-    def mask(self, wearer: str, actuator: int) -> None:
-        profile = self.of(wearer)
-        if profile and actuator not in profile.masked:
-            profile.masked.add(actuator)
+    def mask(self, profile: "Profile", actuators: "set[int]") -> None:
+        if actuators - profile.masked:
+            profile.masked |= actuators
             self.unsaved = True
 
-    def cap(self, wearer: str, modality: int, actuator: int, level: int) -> None:
-        profile = self.of(wearer)
-        if profile and level < profile.level_range(modality, actuator, self._default_level)[1]:
+    def unmask(self, profile: "Profile", actuators: "set[int]") -> None:
+        previous, _ = self._judge(self.previous_record)
+        if previous and actuators & previous.masked:
+            previous.masked -= actuators
+            self.previous_record, self.unsaved = previous.encode(), True
+        if actuators & profile.masked:
+            profile.masked -= actuators
+            self.unsaved = True
+
+    def cap(self, profile: "Profile", modality: int, actuator: int, level: int) -> None:
+        if level < profile.level_range(modality, actuator, self._default_level)[1]:
             profile.caps[actuator][modality] = level
             self.unsaved = True
 

@@ -79,7 +79,7 @@ class Requests:
 
     def _execute(self) -> bytes:
         message = BY_KIND.get(self.decoder.kind)
-        if message is None or message is HELLO:
+        if message is None or message is HELLO or not hasattr(self._commands, message.name):
             return self._refuse(Refusal.MALFORMED)
         try:
             values = message.request.unpack(self.decoder.payload())

@@ -9,6 +9,7 @@ from phantommap_protocol.codes import (
     MAX_SITES,
     MODALITIES,
     PRESSURE,
+    SIDES,
     Mode,
     Refusal,
 )
@@ -30,6 +31,7 @@ class SessionCommands:
         self._limits = board["limits"]
         self._modalities = [MODALITIES.index(name) for name in board["array"]["modalities"]]
         self._wearer = ""
+        self._side = 0
         self._placement = 0
         self._masks = Masks()
         self._forget_comfort()
@@ -38,14 +40,20 @@ class SessionCommands:
         self._comfort = Comfort(self._limits["default_level"], self._limits["comfort_step"])
         self._step: tuple[int, int, int] | None = None  # the one that may be confirmed
 
-    def begin_session(self, placement: int, name: bytes) -> None:
-        wearer = decode_wearer(name)
-        self._controller.begin(Mode.SESSION)
+    def begin_session(self, placement: int, side: int, name: bytes) -> None:
+        wearer, controller = decode_wearer(name), self._controller
+        if side >= len(SIDES):
+            raise Refused(Refusal.RANGE)
+        controller.begin(Mode.SESSION)
         self._forget_comfort()
-        if (wearer, placement) != (self._wearer, self._placement):
-            self._wearer, self._placement, self._masks = wearer, placement, Masks()
-        profile = self._controller.profiles.of(wearer)
-        if profile and profile.placement == placement:
+        if controller.socket:
+            placement = 0  # its masks belong to its actuators
+        other_side = side and self._side and side != self._side
+        if (wearer, placement) != (self._wearer, self._placement) or other_side:
+            self._wearer, self._side, self._placement, self._masks = wearer, 0, placement, Masks()
+        self._side = side or self._side
+        profile = controller.profiles.of(wearer, self._side)
+        if profile:
             for actuator in profile.masked:
                 row, col = divmod(actuator, self._controller.array.cols)
                 self._masks.add(row, col, 1, 1)
@@ -61,16 +69,24 @@ class SessionCommands:
         self._drive(duration_ms, sites)
 
     def mask(self, row: int, col: int, height: int, width: int) -> None:
+        self._change_masks(self._masks.add, self._controller.profiles.mask, row, col, height, width)
+
+    def unmask(self, row: int, col: int, height: int, width: int) -> None:
+        profiles = self._controller.profiles
+        self._change_masks(self._masks.remove, profiles.unmask, row, col, height, width)
+
+    def _change_masks(self, in_session: "Any", in_profile: "Any", *rectangle: int) -> None:
         controller = self._controller
         controller.require(Mode.SESSION)
         controller.release()
         self._step = None
-        self._check_inside(row, col, height, width)
-        self._masks.add(row, col, height, width)
-        if controller.socket:
-            for line in range(row, row + height):
-                for column in range(col, col + width):
-                    controller.profiles.mask(self._wearer, self._actuator(line, column))
+        self._check_inside(*rectangle)
+        in_session(*rectangle)
+        profile = controller.profiles.of(self._wearer, self._side)
+        if profile:
+            row, col, height, width = rectangle
+            rows, cols = range(row, row + height), range(col, col + width)
+            in_profile(profile, {self._actuator(line, column) for line in rows for column in cols})
         self._wait_for_profile()
 
     def comfort_step(self, duration_ms: int, packed: bytes) -> None:
@@ -95,10 +111,12 @@ class SessionCommands:
         self._comfort.set(modality, actuator, level)
         controller = self._controller
         controller.release()  # what is being driven may be above the new level
-        for each in range(controller.socket.count if controller.socket else 0):
-            general = actuator == ALL_ACTUATORS and (modality, each) not in self._comfort.levels
-            if general or each == actuator:
-                controller.profiles.cap(self._wearer, modality, each, level)
+        profile = controller.profiles.of(self._wearer, self._side)
+        if profile:
+            for each in range(len(profile.fingers)):
+                general = actuator == ALL_ACTUATORS and (modality, each) not in self._comfort.levels
+                if general or each == actuator:
+                    controller.profiles.cap(profile, modality, each, level)
         self._wait_for_profile()
         return (seal,)
 

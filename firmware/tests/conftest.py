@@ -88,8 +88,8 @@ class Rig:
     def site(self, actuator, level=200, modality=0):
         return m.SITE.pack(modality, *divmod(actuator, self.board.shape[1]), 1, 1, level)
 
-    def begin(self, wearer="ada", placement=0):
-        self.call(m.BEGIN_SESSION, placement, wearer.encode())
+    def begin(self, wearer="ada", placement=0, side=0):
+        self.call(m.BEGIN_SESSION, placement, side, wearer.encode())
 
     def press(self, actuator=0, duration_ms=3000):
         """Start a stimulus, and wait until it is on the skin."""

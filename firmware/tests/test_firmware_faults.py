@@ -155,7 +155,7 @@ def test_a_sagging_battery_releases_and_nothing_starts_on_it(worn):
     worn.control.set_battery(6.2)
     assert not worn.grip(GRIP)
     worn.control.set_battery(6.6)
-    assert worn.ask(m.BEGIN_SESSION, 0, b"ada") == [Refusal.FAULT, Cause.BATTERY]
+    assert worn.ask(m.BEGIN_SESSION, 0, 0, b"ada") == [Refusal.FAULT, Cause.BATTERY]
     worn.arm()
     assert worn.status().cause == Cause.BATTERY
 
@@ -168,7 +168,7 @@ def test_a_silent_chip_is_switched_off_and_the_others_release(worn):
     status = worn.status()
     assert not worn.touching()
     assert (status.cause, status.detail, status.failed_chips) == (Cause.CHIP_SILENT, 0x41, 0b10)
-    assert worn.refusal(m.BEGIN_SESSION, 0, b"ada") == Refusal.FAULT
+    assert worn.refusal(m.BEGIN_SESSION, 0, 0, b"ada") == Refusal.FAULT
     worn.control.set_i2c_fault(0x41, None)
     worn.begin()
 

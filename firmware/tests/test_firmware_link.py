@@ -50,7 +50,7 @@ def test_a_recording_of_a_whole_handshake_does_not_work_again(rig):
     board.shake_hands()
     recording = [
         encode(m.HELLO.kind, m.NO_TOKEN, 501),
-        board.frame(m.BEGIN_SESSION, 0, b"ada"),
+        board.frame(m.BEGIN_SESSION, 0, 0, b"ada"),
         board.frame(m.STIMULATE, 200, board.site(0, modality=1)),
     ]
     board.control.power_cycle()

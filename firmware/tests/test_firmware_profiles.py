@@ -106,18 +106,39 @@ def test_a_profiles_masks_hold_in_its_wearers_sessions(rig):
     board.begin("bob")
     board.call(m.MASK, 0, 0, 1, 1)
     assert board.refusal(m.STIMULATE, 200, board.site(7, 50)) is None
-    board.begin("ada")
+    board.begin("ada", placement=5)
     assert board.refusal(m.STIMULATE, 200, board.site(7)) == Refusal.MASKED
     assert board.refusal(m.STIMULATE, 200, board.site(0)) is None
 
 
-def test_an_upload_keeps_masks_unless_the_socket_was_moved(rig):
+def test_an_upload_keeps_masks_wherever_the_socket_is(rig):
     board = rig()
     board.upload(board.profile(masked=[7]))
-    board.upload(board.profile(masked=[8]))
-    assert decode_profile(board.read()).masked == {7, 8}
     board.upload(board.profile(masked=[3], placement=1))
-    assert decode_profile(board.read()).masked == {3}
+    assert decode_profile(board.read()).masked == {3, 7}
+
+
+def test_a_lifted_mask_stays_lifted_after_a_rollback_and_the_others_stay(rig):
+    board = rig()
+    board.upload(board.profile(masked=[7, 8]))
+    board.upload(board.profile(masked=[7, 8], fingers=[1] * 15))
+    assert board.refusal(m.UNMASK, 1, 2, 1, 1) == Refusal.MODE
+    board.begin()
+    board.call(m.UNMASK, 1, 2, 1, 1)
+    assert board.refusal(m.STIMULATE, 200, board.site(8)) == Refusal.MASKED
+    board.press(7)
+    board.call(m.ROLL_BACK)
+    assert decode_profile(board.read()).masked == {8}
+
+
+def test_the_other_side_is_another_limb_and_an_unknown_side_is_either(rig):
+    board = rig()
+    board.upload(board.profile(masked=[7]))
+    assert board.upload(board.profile(side=1)) is None
+    assert board.upload(board.profile(side=2)) == (Refusal.OTHER_WEARER, 0)
+    for side, refusal in (0, Refusal.MASKED), (1, Refusal.MASKED), (2, None):
+        board.begin(side=side)
+        assert board.refusal(m.STIMULATE, 200, board.site(7)) == refusal
 
 
 def test_a_lower_comfort_holds_in_daily_use_at_once(worn):

@@ -151,15 +151,15 @@ def test_a_mask_ends_the_stimulus_and_refuses_whatever_touches_it(rig):
     assert board.refusal(m.STIMULATE, 300, beside) is None
 
 
-def test_masks_last_until_the_wearer_or_the_placement_changes(session):
-    session.call(m.MASK, 0, 0, 1, 1)
-    session.call(m.STOP)
-    session.begin()
-    assert session.refusal(m.STIMULATE, 300, session.site(0, modality=1)) == Refusal.MASKED
-    for wearer, placement in ("ada", 1), ("bob", 1):
-        session.begin(wearer, placement)
-        assert session.refusal(m.STIMULATE, 300, session.site(0)) is None
-        session.call(m.MASK, 0, 0, 1, 1)
+@pytest.mark.parametrize(("name", "moved"), [("hybrid-3x5", Refusal.MASKED), ("matrix-8x8", None)])
+def test_masks_last_while_the_limb_does_and_a_rigs_placement(rig, name, moved):
+    board = rig(name)
+    board.begin()
+    for wearer, placement, refusal in ("ada", 0, Refusal.MASKED), ("ada", 1, moved), ("b", 1, None):
+        board.call(m.MASK, 0, 0, 1, 1)
+        board.call(m.STOP)
+        board.begin(wearer, placement)
+        assert board.refusal(m.STIMULATE, 300, board.site(0, modality=1)) == refusal
 
 
 def test_back_to_back_stimuli_meet_the_duty_limit(rig):

@@ -66,7 +66,7 @@ class Puppet:
         self.bench.usb.send(encode(message.kind | messages.REPLY, 1, self.sequence))
 
     def session(self):
-        self.agree(messages.BEGIN_SESSION, 0, b"other")
+        self.agree(messages.BEGIN_SESSION, 0, 0, b"other")
         self.agree(messages.STIMULATE, 1000, b"")
         return self
 

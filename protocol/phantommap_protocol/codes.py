@@ -3,6 +3,7 @@
 MODALITIES = ("pressure", "vibration")  # a modality's number is its place here
 PRESSURE = 0
 VIBRATION = 1
+SIDES = (None, "left", "right")  # likewise. An unknown side matches either.
 FINGER_COUNT = 5
 FULL_LEVEL = 1000
 ALL_ACTUATORS = 0xFFFF
@@ -52,6 +53,12 @@ class Cause:
     """A chip lost its registers. The detail is its I2C address."""
     WATCHDOG = 11
     """The firmware hung or crashed, and was reset."""
+    MOTOR = 12
+    """A DRV2605L reports too much current or heat, or is not calibrated. The detail is the I2C
+    address of its switch."""
+    WIRING = 13
+    """A reset would cut the pulses of a reversed servo, since its PCA9685's OE is pulled up. The
+    detail is its I2C address."""
 
 
 class Refusal:
@@ -80,9 +87,32 @@ class Refusal:
     PROFILE = 11
     """The profile cannot be used. The detail is its state."""
     OTHER_WEARER = 12
-    """The board holds another wearer's profile."""
+    """The board holds another limb's profile: another wearer's, or the other side's."""
     STORAGE = 13
     """The flash could not be written. What was stored is unchanged."""
+    REVERSED = 14
+    """On the Pico's own pins a servo must press with longer pulses, as a reset can cut one."""
+    UNCALIBRATED = 15
+    """The motor's DRV2605L has no calibration. The detail is the actuator."""
+
+
+class MotorState:
+    """What a motor's driver knows of it. Only a DRV2605L knows anything."""
+
+    READY = 0
+    """It can be driven."""
+    UNCALIBRATED = 1
+    """It has not passed `TEST`."""
+    SILENT = 2
+    """Its chip, or the switch before it, does not answer."""
+    OPEN_OR_SHORTED = 3
+    """The chip's diagnostics found no motor, or a jammed one."""
+    CALIBRATION_FAILED = 4
+    """The chip's auto-calibration did not converge."""
+    OVER_CURRENT = 5
+    """The chip has cut off a short circuit."""
+    OVERHEATED = 6
+    """The chip has shut down to cool."""
 
 
 class ProfileState:

@@ -2,12 +2,14 @@
 
 from phantommap_protocol.fields import Fields
 
-VERSION = 1
+VERSION = 2
 REPLY = 0x80  # a reply's kind is its request's, with this bit
 REFUSED = 0xFF  # the kind of a refusal
 NO_TOKEN = 0
 CHUNK_SIZE = 128
 MIN_STEP_MS = 200  # a comfort step must have been on the skin this long to be confirmed
+TEST_LEVEL = 500
+USAGE_BANDS = 5  # of equal width, from level 1 to the full level
 
 REFUSAL = Fields("refusal:B detail:H")
 """Takes the place of a reply."""
@@ -65,10 +67,11 @@ it has the sites that are driven."""
 READ = Message(6, "read", "record:B offset:H", "total:H data:*")
 """Up to 128 bytes of a stored record."""
 
-BEGIN_SESSION = Message(7, "begin_session", "placement:I wearer:*")
+BEGIN_SESSION = Message(7, "begin_session", "placement:I side:B wearer:*")
 """Suspend feedback and clear the cause. `placement` is any number that changes when the array is
-moved on the limb. Comfort starts at the default. Masks stay while wearer and placement do, and a
-profile's masks count for its own wearer and placement."""
+moved on the limb. `side` is 1 for left, 2 for right, or 0 to match either. Comfort starts at the
+default. Masks stay while the limb does, and on a matrix the placement too. A profile's masks count
+for its own limb, wherever the socket is."""
 
 BEGIN_BENCH = Message(8, "begin_bench")
 """The operator has confirmed that the array is off the limb."""
@@ -82,7 +85,7 @@ earlier ones. No sites just ends the stimulus. A blank is a servo at the board f
 `blank_level`."""
 
 MASK = Message(11, "mask", "row:B col:B height:B width:B")
-"""In a session: end the stimulus, and never drive this rectangle again. If the wearer is the
+"""In a session: end the stimulus, and never drive this rectangle again. If the limb is the
 profile's, the profile is masked too, and the board is busy until that is stored."""
 
 COMFORT_STEP = Message(12, "comfort_step", "duration_ms:H site:*")
@@ -95,7 +98,7 @@ CONFIRM_STEP = Message(13, "confirm_step")
 SET_COMFORT = Message(14, "set_comfort", "modality:B actuator:H level:H", "seal:8s")
 """In a session: set the highest level of one actuator of a socket, or with 65535 of all that have
 none of their own. It must have been confirmed, or be allowed already. The seal proves this later.
-If the wearer is the profile's, a lower level caps the profile too."""
+If the limb is the profile's, a lower level caps the profile too."""
 
 RESTORE_COMFORT = Message(15, "restore_comfort", "modality:B actuator:H level:H seal:8s")
 """In a session: set a level that this board sealed for this wearer, modality and actuator. A new
@@ -109,14 +112,16 @@ SET_TRIM = Message(17, "set_trim", "actuator:B rest_us:H maximum_us:H")
 """On the bench: store a servo's trim, once released. The maximum may lie on either side of rest."""
 
 TEST = Message(18, "test", "modality:B row:B col:B")
-"""On the bench: drive one actuator at half level for 300 ms, and measure the supply current."""
+"""On the bench: drive one actuator at level 500 for 300 ms, and measure the supply current: a
+servo's highest, or a motor's once it runs. A DRV2605L runs its diagnostics and its auto-calibration
+instead, at full strength for up to 2.5 s, and the result is stored."""
 
 WRITE_PROFILE = Message(19, "write_profile", "offset:H data:*")
 """Collect a profile in memory, in order from offset 0."""
 
 COMMIT_PROFILE = Message(20, "commit_profile", "replace_wearer:B")
-"""Check the collected profile and store it, once released. The same wearer's profile is kept for
-rollback, and passes on its masks unless the placement differs."""
+"""Check the collected profile and store it, once released. The same limb's profile is kept for
+rollback, and passes on its masks."""
 
 ROLL_BACK = Message(21, "roll_back")
 """Swap the profile with the previous one, once released. Masks and lower limits carry over."""
@@ -124,3 +129,19 @@ ROLL_BACK = Message(21, "roll_back")
 FORCES = Message(22, "forces", "forces_mn:5H", None)
 """Forces from the thumb to the little finger, in place of the board's own. The wearer still has to
 arm it. Send them at least every `stale_ms`, and finish with `END`."""
+
+UNMASK = Message(23, "unmask", "row:B col:B height:B width:B")
+"""In a session: lift the masks in this rectangle, in this limb's stored profile and the one before
+it too. A host sends it only after the operator has confirmed that, and it is on record."""
+
+MOTOR = Message(24, "motor", "actuator:B", "state:B calibration:3s")
+"""What a socket's driver knows of one motor. `calibration` has a DRV2605L's registers 0x18 to 0x1A.
+Refused as busy until the result of a `TEST` is stored."""
+
+USAGE = Message(
+    25,
+    "usage",
+    reply="armed_ds:I armings:I contacts:5I pressed_ds:25I stops:14H last_cause:B",
+)
+"""What a socket has delivered to its profile's limb, in tenths of a second. `pressed_ds` has five
+bands of 200 levels for each finger. `stops` counts the ends of feedback by cause, up to 65535."""

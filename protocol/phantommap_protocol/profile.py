@@ -7,6 +7,7 @@ from phantommap_protocol.codes import (
     MAX_SOCKET_ACTUATORS,
     MAX_WEARER_BYTES,
     MODALITIES,
+    SIDES,
 )
 from phantommap_protocol.fields import Fields
 from phantommap_protocol.records import unwrap, wrap
@@ -14,8 +15,9 @@ from phantommap_protocol.records import unwrap, wrap
 MAX_SIZE = 1280  # 32 actuators, each with its own comfort in both modalities, take 1,229 bytes
 _TAG = b"PMP\x01"  # the last byte is the format's version
 
-HEADER = Fields("board_hash:8s placement:I simulated:B wearer_size:B actuators:B rest:*")
-"""Starts a profile. The wearer follows in UTF-8, then the actuators, then the comforts."""
+HEADER = Fields("board_hash:8s placement:I flags:B wearer_size:B actuators:B rest:*")
+"""Starts a profile. `flags` is twice the side, plus 1 for a simulated participant. The wearer
+follows in UTF-8, then the actuators, then the comforts."""
 ACTUATOR = Fields("finger:B masked:B caps:2H")
 """One actuator of a profile. Its caps, one per modality, can only lower its comfort."""
 COMFORT = Fields("modality:B actuator:H faintest:H strongest:H seal:8s")
@@ -23,7 +25,7 @@ COMFORT = Fields("modality:B actuator:H faintest:H strongest:H seal:8s")
 
 
 class Profile:
-    """One wearer's socket.
+    """One limb's socket. `side` is an index into SIDES.
 
     `fingers` has a finger per actuator, or 0 for none. `comforts` has (modality, actuator or
     ALL_ACTUATORS, faintest, strongest, seal). `masked` names the actuators over painful skin.
@@ -38,8 +40,10 @@ class Profile:
         masked: "set[int]",
         placement: int = 0,
         simulated: bool = False,
+        side: int = 0,
     ) -> None:
         self.wearer = wearer
+        self.side = side
         self.board_hash = board_hash
         self.fingers = fingers
         self.comforts = comforts
@@ -48,6 +52,9 @@ class Profile:
         self.simulated = simulated
         self.caps = [[FULL_LEVEL, FULL_LEVEL] for _ in fingers]  # the board lowers them
         self._ranges = {(comfort[0], comfort[1]): (comfort[2], comfort[3]) for comfort in comforts}
+
+    def is_for(self, wearer: str, side: int) -> bool:
+        return wearer == self.wearer and (side == self.side or not (side and self.side))
 
     def level_range(self, modality: int, actuator: int, default_level: int) -> "tuple[int, int]":
         """The faintest and the strongest level at which feedback drives an actuator."""
@@ -63,7 +70,8 @@ class Profile:
             parts.append(ACTUATOR.pack(finger, actuator in self.masked, self.caps[actuator]))
         parts.extend([COMFORT.pack(comfort) for comfort in self.comforts])
         sizes = (len(wearer), len(self.fingers))
-        body = HEADER.pack(self.board_hash, self.placement, self.simulated, sizes, b"".join(parts))
+        flags = 2 * self.side + self.simulated
+        body = HEADER.pack(self.board_hash, self.placement, flags, sizes, b"".join(parts))
         return wrap(_TAG, body)
 
 
@@ -76,9 +84,9 @@ def decode_wearer(data: bytes) -> str:
 
 def decode_profile(record: bytes) -> Profile:
     """Raises ValueError, and nothing else, for anything that is not a whole and sane profile."""
-    board_hash, placement, simulated, wearer_size, count, rest = HEADER.unpack(unwrap(_TAG, record))
+    board_hash, placement, flags, wearer_size, count, rest = HEADER.unpack(unwrap(_TAG, record))
     end = wearer_size + count * ACTUATOR.size
-    if not 0 < count <= MAX_SOCKET_ACTUATORS or len(rest) < end or simulated > 1:
+    if not 0 < count <= MAX_SOCKET_ACTUATORS or len(rest) < end or flags >= 2 * len(SIDES):
         raise ValueError("bad header")
     actuators = ACTUATOR.unpack_all(rest[wearer_size:end])
     for finger, masked, caps in actuators:
@@ -99,7 +107,8 @@ def decode_profile(record: bytes) -> Profile:
         comforts,
         {index for index, actuator in enumerate(actuators) if actuator[1]},
         placement,
-        bool(simulated),
+        bool(flags & 1),
+        flags >> 1,
     )
     profile.caps = [list(actuator[2]) for actuator in actuators]
     return profile

@@ -8,10 +8,14 @@ from phantommap_protocol.fields import Fields
 CONFIG_FILE = "/config.json"  # written by `phantommap flash`; the firmware writes the others
 TRIM_FILE = "/trim.bin"
 PROFILE_FILE = "/profile.bin"
+MOTORS_FILE = "/motors.bin"
+USAGE_FILE = "/usage.bin"
 KEY_FILE = "/key.bin"  # random bytes that make this board's comfort seals its own
 
 _TRIM_TAG = b"PMT\x01"  # the last byte is the format's version
+_MOTORS_TAG = b"PMM\x01"
 _TRIM = Fields("rest_us:H maximum_us:H")
+CALIBRATION_SIZE = 3
 
 
 def wrap(tag: bytes, body: bytes) -> bytes:
@@ -33,8 +37,21 @@ def encode_trim(board_hash: bytes, trims: "list[tuple[int, int] | None]") -> byt
 
 def decode_trim(board_hash: bytes, record: bytes) -> "list[tuple[int, int] | None]":
     """Raises ValueError if the record is damaged, or was made for other wiring."""
-    body = unwrap(_TRIM_TAG, record)
+    pairs = _TRIM.unpack_all(_for_board(board_hash, unwrap(_TRIM_TAG, record)))
+    return [(rest_us, maximum_us) if rest_us else None for rest_us, maximum_us in pairs]
+
+
+def encode_motors(board_hash: bytes, calibrations: bytes) -> bytes:
+    """Three bytes for each actuator: its DRV2605L's calibration, or zeros if it has none."""
+    return wrap(_MOTORS_TAG, board_hash + calibrations)
+
+
+def decode_motors(board_hash: bytes, record: bytes) -> bytes:
+    """Raises ValueError if the record is damaged, or was made for other wiring."""
+    return _for_board(board_hash, unwrap(_MOTORS_TAG, record))
+
+
+def _for_board(board_hash: bytes, body: bytes) -> bytes:
     if not body.startswith(board_hash):
         raise ValueError("other wiring")
-    pairs = _TRIM.unpack_all(body[len(board_hash) :])
-    return [(rest_us, maximum_us) if rest_us else None for rest_us, maximum_us in pairs]
+    return body[len(board_hash) :]

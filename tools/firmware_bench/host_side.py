@@ -73,7 +73,7 @@ def timed_ms(pico: Pico, press: Callable[[int], object]) -> float:
 
 def round_trip_ms(pico: Pico) -> float:
     """Looking for the reply every millisecond, as the host does."""
-    pico.call(messages.BEGIN_SESSION, 0, b"bench")
+    pico.call(messages.BEGIN_SESSION, 0, 0, b"bench")
     result_ms = timed_ms(
         pico,
         lambda level: pico.call(
@@ -122,7 +122,7 @@ def scan_figures(board: Board, uf2: Path | None) -> dict[str, float]:
         return max(abs(1000 * slot_ms - wiring["slot_us"]) for slot_ms in slots_ms)
 
     with start(board, uf2, probed=False) as pico:
-        pico.call(messages.BEGIN_SESSION, 0, b"bench")
+        pico.call(messages.BEGIN_SESSION, 0, 0, b"bench")
         sites = b"".join(SITE.pack(1, 30 * site, 30 * site, 4, 4, 200) for site in range(3))
         pico.call(messages.STIMULATE, 1000, sites)
         pico.sleep(10)

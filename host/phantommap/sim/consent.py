@@ -1,5 +1,6 @@
 """What the wearer and the operator have allowed so far, as the safety contract counts it."""
 
+import itertools
 from typing import Any, Literal
 
 from phantommap.maps.board import Board
@@ -18,13 +19,13 @@ class Consent:
     def __init__(self, board: Board, time: Timeline):
         self.stimulus_end_us = 0
         self._board, self._time = board, time
-        self._limits = board.document["limits"]
+        self._limits = board.limits
         self._mode: Literal["session", "feedback"] | None = None
         self._off_limb = False
         self._pressed_us: int | None = None
-        self._wearing: list[Any] = []  # the placement and the wearer
-        self._masks: list[Site] = []
-        self._confirmed = [self._limits["default_level"]] * len(MODALITIES)
+        self._placement, self._side, self._wearer = 0, 0, b""
+        self._masks: set[tuple[int, int]] = set()  # rows and columns
+        self._confirmed = [self._limits.default_level] * len(MODALITIES)
         self._tried = list(self._confirmed)
 
     @property
@@ -45,7 +46,7 @@ class Consent:
         self._pressed_us = self._time.now_us if down else None
 
     def restarted(self) -> None:
-        self._mode, self._off_limb, self._pressed_us, self._masks = None, False, None, []
+        self._mode, self._off_limb, self._pressed_us, self._masks = None, False, None, set()
 
     def asked(self, message: messages.Message, values: list[Any]) -> None:
         """The board may act before it replies, so these count from the request."""
@@ -54,22 +55,27 @@ class Consent:
         if message is messages.COMFORT_STEP and len(values[1]) == messages.SITE.size:
             modality, *_, level = messages.SITE.unpack(values[1])
             if modality < len(MODALITIES):
-                bounded = min(level, self._confirmed[modality] + self._limits["comfort_step"])
+                bounded = min(level, self._confirmed[modality] + self._limits.comfort_step)
                 self._tried[modality] = max(self._tried[modality], bounded)
 
     def accepted(self, message: messages.Message, values: list[Any]) -> None:
         if message is messages.BEGIN_SESSION:
             self._mode, self._off_limb, self.stimulus_end_us = "session", False, self._time.now_us
-            self._confirmed = [self._limits["default_level"]] * len(MODALITIES)
+            self._confirmed = [self._limits.default_level] * len(MODALITIES)
             self._tried = list(self._confirmed)
-            self._masks = self._masks if values == self._wearing else []
-            self._wearing = values
+            placement, side, wearer = values
+            moved = self._board.is_matrix and placement != self._placement
+            if moved or wearer != self._wearer or {side, self._side} == {1, 2}:
+                self._masks = set()
+            self._placement, self._side, self._wearer = values
         elif message is messages.BEGIN_BENCH:
             self._mode, self._off_limb = None, True
         elif message is messages.STOP or (message is messages.END and self._mode == "session"):
             self._mode = None
         elif message is messages.MASK:
-            self._masks.append(Site(*values))
+            self._masks |= _cells(Site(*values))
+        elif message is messages.UNMASK:
+            self._masks -= _cells(Site(*values))
         elif message is messages.CONFIRM_STEP:
             self._confirmed = list(self._tried)
         elif message is messages.RESTORE_COMFORT:
@@ -83,16 +89,14 @@ class Consent:
         if self.mode == "feedback":
             if not profile or actuator in profile.masked or not profile.fingers[actuator]:
                 return 0
-            return profile.level_range(index, actuator, self._limits["default_level"])[1]
-        if not self.mode or any(_overlap(site, mask) for mask in self._masks):
+            return profile.level_range(index, actuator, self._limits.default_level)[1]
+        if not self.mode or (self._masks and self._masks & _cells(site)):
             return 0
-        if profile and self._wearing == [profile.placement, profile.wearer.encode()]:
+        if profile and profile.is_for(self._wearer.decode(errors="replace"), self._side):
             return 0 if actuator in profile.masked else self._tried[index]
         return self._tried[index]
 
 
-def _overlap(one: Site, other: Site) -> bool:
-    return (
-        -one.height < one.row - other.row < other.height
-        and -one.width < one.col - other.col < other.width
-    )
+def _cells(site: Site) -> set[tuple[int, int]]:
+    rows, cols = range(site.row, site.row + site.height), range(site.col, site.col + site.width)
+    return set(itertools.product(rows, cols))
