@@ -44,6 +44,8 @@ def command(port: str | None, only: str | None, wait_s: int, as_json: bool) -> N
             if not as_json:
                 verdict = "FAULT" if check.problem else "ok" if check.judged else "?"
                 click.echo(f"{verdict:7}{check.part:17}{check.measured:>10}  {check.wiring}")
+                if check.detail:
+                    click.echo(f"{'':36}{check.detail}")
     faults = [check for check in checks if check.problem]
     if as_json:
         print_json({"passed": not faults, "checks": [check._asdict() for check in checks]})

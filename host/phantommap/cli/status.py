@@ -42,7 +42,8 @@ def command(port: str | None, as_json: bool) -> None:
         if summary["wearer"]:
             used = sum(map(bool, summary["fingers"]))
             detail = f"{used} actuators assigned, {len(summary['masked'])} masked for pain"
-            lines.append(("Wearer", f"{summary['wearer']!r}; {detail}"))
+            side = f", {summary['side']}" if summary["side"] else ""
+            lines.append(("Wearer", f"{summary['wearer']!r}{side}; {detail}"))
         if status.untrimmed:
             lines.append(("Trim", f"missing on {status.untrimmed} servos"))
         lines += [("Fault", f"the {finger} sensor") for finger in summary["failed_sensors"]]

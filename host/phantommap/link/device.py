@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from phantommap.link.errors import LinkError, Refused
 from phantommap.link.exchange import TRIES, blind_stop
-from phantommap.link.faults import explain_refusal
+from phantommap.link.faults import CHIP_CAUSES, explain_refusal
 from phantommap.link.line import Line
-from phantommap.link.replies import Hello, Live, Status
+from phantommap.link.replies import Hello, Live, MotorReport, Status, Totals
 from phantommap_protocol import messages
 from phantommap_protocol.codes import (
     ALL_ACTUATORS,
     MODALITIES,
     SIMULATED_ID,
-    Cause,
     Record,
     Refusal,
 )
@@ -36,7 +35,14 @@ RELEASE_POLL_S, RELEASE_TRIES = 0.05, 400
 LEAVING_TRIES = 5  # on the way out, a silent board is left to its deadlines
 STORING_TRIES = 4 * TRIES  # erasing one block of flash can take 0.4 s
 # It does no harm to carry these out twice, so they are sent again after a reset.
-REPEATABLE = (messages.STATUS, messages.LIVE, messages.READ, messages.STOP, messages.END)
+REPEATABLE: tuple[Message, ...] = (
+    messages.STATUS,
+    messages.LIVE,
+    messages.READ,
+    messages.STOP,
+    messages.END,
+)
+REPEATABLE += (messages.MOTOR, messages.USAGE)
 
 
 class Touch(NamedTuple):
@@ -160,8 +166,7 @@ class Device:
         `side` is an index into SIDES.
         """
         self._ending = messages.END
-        values = {"placement": placement, "side": side, "wearer": wearer.encode()}
-        self._call(messages.BEGIN_SESSION, *map(values.get, messages.BEGIN_SESSION.request.names))
+        self._call(messages.BEGIN_SESSION, placement, side, wearer.encode())
 
     def stimulate(self, touches: Sequence[Touch], duration_ms: int) -> None:
         """Returns as the stimulus begins. With no touches, it ends the last one."""
@@ -169,6 +174,10 @@ class Device:
 
     def mask(self, site: "Site") -> None:
         self._call(messages.MASK, *_rectangle(site), tries=STORING_TRIES)
+
+    def unmask(self, site: "Site") -> None:
+        """Only once the operator has confirmed it, and that is on record."""
+        self._call(messages.UNMASK, *_rectangle(site), tries=STORING_TRIES)
 
     def comfort_step(self, touch: Touch, duration_ms: int) -> None:
         self._call(messages.COMFORT_STEP, duration_ms, touch.pack())
@@ -201,7 +210,13 @@ class Device:
     def test(self, modality: str, row: int, col: int) -> None:
         self._call(messages.TEST, MODALITIES.index(modality), row, col)
 
+    def motor(self, actuator: int) -> MotorReport:
+        return MotorReport(*self._call(messages.MOTOR, actuator, tries=STORING_TRIES))
+
     # Daily use
+
+    def usage(self) -> Totals:
+        return Totals(*self._call(messages.USAGE))
 
     def upload(self, profile: Profile, replace_wearer: bool = False) -> None:
         record = profile.encode()
@@ -232,7 +247,7 @@ class Device:
             return self._call_across_reset(message, values, tries)
         except Refused as error:
             stopped = error.code in (Refusal.MODE, Refusal.FAULT)
-            if not (stopped and error.detail in (Cause.CHIP_SILENT, Cause.CHIP_RESET)):
+            if not (stopped and error.detail in CHIP_CAUSES):
                 raise
             text = explain_refusal(error.code, error.detail, self.status().detail)
             raise Refused(f"{self.port}: {text}", error.code, error.detail) from None

@@ -35,7 +35,16 @@ _CAUSES = {
         "its firmware hung or crashed, and the watchdog reset it",
         "If it happens again, run `phantommap flash` and `phantommap selftest`.",
     ),
+    Cause.MOTOR: (
+        "a motor behind the switch at {chip} is shorted, hot or not calibrated",
+        "Take the array off the limb and run `phantommap selftest`.",
+    ),
+    Cause.WIRING: (
+        "the PCA9685 at {chip} has its OE pulled up, so a reset could make a reversed servo press",
+        "Move that resistor's other end from 3.3 V to ground, then switch the board off and on.",
+    ),
 }
+CHIP_CAUSES = [cause for cause, (what, _) in _CAUSES.items() if "{chip}" in what]
 
 _PROFILES = {
     ProfileState.VALID: ("valid", _ARM),
@@ -68,17 +77,27 @@ _REFUSALS = {
     "board. Run `phantommap comfort SESSION`.",
     Refusal.MASKED: "the site touches an area that was marked as painful. Use another site.",
     Refusal.RESTING: "the skin must rest for another {detail} ms. Wait, then go on.",
-    Refusal.OTHER_WEARER: "the board holds another wearer's profile. Check that it is the right "
-    "socket before you replace that.",
+    Refusal.OTHER_WEARER: "the board holds the profile of another wearer, or of the other side. "
+    "Check that it is the right socket before you replace that.",
     Refusal.STORAGE: "the board could not write its flash, and keeps what it had. Delete other "
     "files with `mpremote rm`, or replace the Pico.",
+    Refusal.REVERSED: "on the Pico's own pins a servo must press with longer pulses, since a reset "
+    "can cut one short. Mount it the other way round, and trim it again.",
+    Refusal.UNCALIBRATED: "motor {detail} is not calibrated. Take the array off the limb and run "
+    "`phantommap selftest`.",
 }
+
+
+def code_name(codes: type, number: int) -> str:
+    """As JSON output gives it, such as "battery" for `Cause.BATTERY`."""
+    names = (name for name, value in vars(codes).items() if name.isupper() and value == number)
+    return next(names, str(number)).lower()
 
 
 def explain_cause(cause: int, detail: int = 0) -> tuple[str, str]:
     """Why a board is idle, as a clause, and the remedy, if it needs one."""
     what, remedy = _CAUSES.get(cause, (f"of fault {cause}", _FLASH))
-    return what.format(chip=f"{detail:#04x}" if detail else "one address"), remedy
+    return what.format(chip=f"{detail:#04x}") if detail else what.replace(" at {chip}", ""), remedy
 
 
 def explain_profile(state: int) -> tuple[str, str]:

@@ -56,5 +56,19 @@ class Live(NamedTuple):
     sites: list[tuple[int, ...]]  # a matrix's: row, column, height, width and level
 
 
+class MotorReport(NamedTuple):
+    state: int  # a MotorState
+    calibration: bytes
+
+
+class Totals(NamedTuple):
+    armed_ds: int
+    armings: int
+    contacts: tuple[int, ...]
+    pressed_ds: tuple[int, ...]
+    stops: tuple[int, ...]
+    last_cause: int
+
+
 def set_bits(bits: int) -> list[int]:
     return [index for index in range(bits.bit_length()) if bits >> index & 1]

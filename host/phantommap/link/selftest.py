@@ -7,7 +7,7 @@ from typing import NamedTuple
 from phantommap.link.builder import Builder, confirm_off_limb
 from phantommap.link.device import Device
 from phantommap.link.errors import Refused
-from phantommap.link.replies import FAILED_READING, set_bits
+from phantommap.link.replies import FAILED_READING, MotorReport, set_bits
 from phantommap.maps.board import Board
 from phantommap.maps.board_wiring import (
     WE16_WARNING,
@@ -20,16 +20,27 @@ from phantommap.maps.board_wiring import (
     sensor_wiring,
 )
 from phantommap.maps.fingers import NAMES
-from phantommap_protocol.codes import Refusal
+from phantommap_protocol.codes import FULL_LEVEL, MotorState, Refusal
+from phantommap_protocol.messages import TEST_LEVEL
 
 MOST_CELLS = 256  # a larger matrix is walked along its diagonal, which uses every row and column
-MOVING_SERVO_MA = 40  # the least that a small servo draws while it moves
+MOVING_SERVO_MA = 40.0  # the least that a small servo draws while it moves
 PRESS_MN = 1000
 IDLE_SAMPLES = 50
 FSR_NOISE_MN = 50  # some 60 counts of the ADC, far more than its own noise
 POLL_S = 0.02
 DEAD = "draws no current. Check its plug, its wires and that channel."
 STILL = "did not move. Check its plug, its wires, that channel and the actuators' rail."
+_DIAGNOSES = {
+    MotorState.UNCALIBRATED: "was not calibrated. Run the test again.",
+    MotorState.SILENT: "has a DRV2605L that does not answer. Check its power, EN, SDA and SCL.",
+    MotorState.OPEN_OR_SHORTED: "is open, shorted or jammed, by its DRV2605L's diagnostics. Check "
+    "the motor and its wires.",
+    MotorState.CALIBRATION_FAILED: "failed its auto-calibration. Fix it firmly in its seat, and "
+    "check [motor] in the board file against its data sheet.",
+    MotorState.OVER_CURRENT: "draws too much current for its DRV2605L. Look for a short circuit.",
+    MotorState.OVERHEATED: "has a DRV2605L that is too hot. Let it cool, and check the motor.",
+}
 _SHARED_PARTS = {
     "pca9685": "its OE wire and its rail",
     "pwm": "their rail and its ground",
@@ -42,6 +53,7 @@ class Check(NamedTuple):
     wiring: str
     problem: str | None = None  # with what to do about it
     measured: str = ""
+    detail: str = ""
     judged: bool = True  # False if it was driven, but neither measured nor watched
 
 
@@ -109,6 +121,8 @@ def check_actuator(device: Device, builder: Builder, modality: str, actuator: in
             raise
         return check._replace(problem="has no trim, so it was not moved. Run `phantommap trim`.")
     drawn_ma = device.wait_released().test_ma
+    if not board.is_matrix and chip_of(board, modality, actuator).driver == "drv2605l":
+        return _diagnosis(check, device.motor(actuator))
     if supply.current_pin is None:
         moved = builder.noticed(f"Did {check.part} move, and no other?")
         if moved is None:
@@ -116,14 +130,34 @@ def check_actuator(device: Device, builder: Builder, modality: str, actuator: in
         return check._replace(problem=None if moved else STILL, measured="watched")
     if modality == "pressure":
         least_ma, most_ma = MOVING_SERVO_MA, supply.servo_ma * 1.5
-    else:  # it runs at half level, and a healthy one may still be drawing its starting current
-        least_ma, most_ma = supply.vibrator_ma / 4, supply.vibrator_start_ma * 1.25
+    else:
+        least_ma, most_ma = _running_ma(board)
     problem = None
     if drawn_ma < least_ma:
         problem = DEAD
     elif drawn_ma > most_ma:
         problem = "draws too much current. Look for a short circuit, a jam or a reversed diode."
     return check._replace(problem=problem, measured=f"{drawn_ma} mA")
+
+
+def _running_ma(board: Board) -> tuple[float, float]:
+    """The range of a healthy motor at the test's level. A slow one may not be up to speed yet."""
+    supply, motor = board.supply, board.motor
+    share = TEST_LEVEL / FULL_LEVEL
+    # Under PWM from a higher rail, the supply gives less current than the motor takes.
+    duty = 1 if board.is_matrix else motor.rated_mv / motor.drive_mv
+    return supply.vibrator_ma * share * duty / 4, supply.vibrator_start_ma * 1.25
+
+
+def _diagnosis(check: Check, report: MotorReport) -> Check:
+    """A DRV2605L's own verdict on its motor, and the calibration that it found."""
+    if report.state != MotorState.READY:
+        return check._replace(problem=_DIAGNOSES[report.state])
+    compensation, back_emf, feedback = report.calibration
+    return check._replace(
+        measured="calibrated",
+        detail=f"compensation {compensation}, back-EMF {back_emf}, gain {feedback & 3}",
+    )
 
 
 def shared_causes(board: Board, results: dict[tuple[str, int], Check]) -> list[Check]:

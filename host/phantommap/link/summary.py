@@ -5,11 +5,11 @@ from itertools import count
 from typing import Any
 
 from phantommap.link.device import Device
-from phantommap.link.faults import explain_cause, explain_profile
+from phantommap.link.faults import code_name, explain_cause, explain_profile
 from phantommap.link.replies import FAILED_READING, MODE_NAMES, Status, set_bits
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap_firmware import VERSION
-from phantommap_protocol.codes import Cause, Mode, ProfileState
+from phantommap_protocol.codes import SIDES, Cause, Mode, ProfileState
 
 Sample = dict[str, Any]
 
@@ -74,11 +74,12 @@ def summarise(device: Device, status: Status) -> dict[str, Any]:
         "simulated": device.simulated,
         "firmware": device.firmware,
         "mode": MODE_NAMES[status.mode],
-        "cause": _name(Cause, status.cause) if status.mode == Mode.IDLE else None,
+        "cause": code_name(Cause, status.cause) if status.mode == Mode.IDLE else None,
         "state": describe_mode(status),
         "released": bool(status.released),
-        "profile": None if device.is_rig else _name(ProfileState, status.profile),
+        "profile": None if device.is_rig else code_name(ProfileState, status.profile),
         "wearer": profile and profile.wearer,
+        "side": profile and SIDES[profile.side],
         "fingers": profile and profile.fingers,
         "masked": profile and sorted(profile.masked),
         "strength_percent": status.strength_percent,
@@ -140,8 +141,3 @@ def _most_pressing(device: Device, status: Status) -> str:
     if status.mode == Mode.FEEDBACK:
         return "Watch it with `phantommap monitor`, or release it with `phantommap stop`."
     return explain_profile(status.profile)[1]
-
-
-def _name(codes: type, number: int) -> str:
-    names = (name for name, value in vars(codes).items() if name.isupper() and value == number)
-    return next(names, str(number)).lower()

@@ -8,7 +8,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.link.builder import Builder, confirm_off_limb
 from phantommap.link.device import Device
 from phantommap.maps.board import Board
-from phantommap.maps.board_wiring import actuator_wiring
+from phantommap.maps.board_wiring import actuator_wiring, chip_of
 
 HOLD_S = 20  # after the last move; a servo that is held against its stop overheats
 LEAST_STROKE_US = 60  # what the firmware asks for, and two counts for its rounding
@@ -31,13 +31,15 @@ def stored_trims(device: Device) -> list[Trim | None]:
     return device.trims()
 
 
-def trim_problem(board: Board, rest_us: int, maximum_us: int) -> str | None:
+def trim_problem(board: Board, servo: int, rest_us: int, maximum_us: int) -> str | None:
     low_us, high_us = board.limits.pulse_us
     if not (low_us <= rest_us <= high_us and low_us <= maximum_us <= high_us):
         return f"Pulses must be {low_us}–{high_us} µs."
     margin_us = maximum_us * board.limits.oscillator_percent // 100
     if abs(maximum_us - rest_us) < margin_us + LEAST_STROKE_US:
         return f"The maximum must be at least {margin_us + LEAST_STROKE_US} µs from rest."
+    if maximum_us < rest_us and chip_of(board, "pressure", servo).pins:
+        return "On the Pico's own pins, the maximum must be the longer pulse. Turn the servo round."
     return None
 
 
@@ -66,7 +68,7 @@ def _read_trims(board: Board, lines: Iterable[str]) -> dict[int, Trim]:
             if servo >= board.count or servo in trims:
                 problem = f"Name each of the servos 0–{board.count - 1} at most once."
             else:
-                problem = trim_problem(board, rest_us, maximum_us)
+                problem = trim_problem(board, servo, rest_us, maximum_us)
             trims[servo] = rest_us, maximum_us
         if problem:
             raise PhantomMapError(f"Line {number} is {line!r:.40}. {problem} Nothing was stored.")
@@ -97,7 +99,7 @@ def _trim_one(device: Device, trimmer: Trimmer, servo: int, stored: Trim | None)
         maximum_us = stored[1] if stored and stored[0] == rest_us else rest_us
         while choice == "accept":
             choice, maximum_us = _adjust(device, trimmer, servo, "maximum", maximum_us)
-            problem = trim_problem(device.board, rest_us, maximum_us)
+            problem = trim_problem(device.board, servo, rest_us, maximum_us)
             if choice != "accept" or not problem:
                 break
             trimmer.say(f"  {problem}")

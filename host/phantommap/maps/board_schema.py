@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from phantommap.maps.board_microcontrollers import OWN_LED_PIN
 from phantommap_protocol.codes import FULL_LEVEL, MAX_SOCKET_ACTUATORS
@@ -21,7 +21,7 @@ Modality = Literal["pressure", "vibration"]
 Driver = Literal["pca9685", "pwm", "drv2605l"]
 
 
-class Table(Struct, forbid_unknown_fields=True, frozen=True):
+class Table(Struct, forbid_unknown_fields=True):
     """A misspelt limit must not pass for a missing one."""
 
 
@@ -163,8 +163,8 @@ class BoardFile(Table, kw_only=True):
     i2c: I2c | None = None
     chips: Annotated[list[Chip], Meta(max_length=8)] | None = None
     matrix: Matrix | None = None
-    motor: Motor = Motor()
+    motor: Motor = field(default_factory=Motor)
     forces: Forces | None = None
     supply: Supply
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
     feedback: Feedback | None = None

@@ -206,6 +206,7 @@ def _matrix(board: Board, matrix: Matrix) -> Iterator[Block]:
             (board.count, "Schottky diode, 1 A", "Flyback, across each motor"),
         ),
     )
+    sources: tuple[str, ...]
     if line_ma(board) <= ARRAY_CHIP_MA:
         sources = "TBD62783A (sources)", f"VCC on {rail}"
         sinks = "TBD62083A (sinks)", f"COM on {rail}"
@@ -213,11 +214,14 @@ def _matrix(board: Board, matrix: Matrix) -> Iterator[Block]:
         column_part = ceil(cols / 8), "TBD62083A", "Column driver"
     else:
         amps = f"{ceil(2 * line_ma(board) / 1000)} A"
-        sources = "P-MOSFETs (sources)", f"source, and 1 kΩ from the gate, on {rail}"
+        sources = (
+            "P-MOSFETs (sources)",
+            f"source, and 1 kΩ from the gate, on {rail}",
+            "Q pulls each gate low through an N-MOSFET",
+        )
         sinks = "N-MOSFETs (sinks)", "gate on Q, source on ground"
         row_part = rows, f"P-MOSFET, {amps}, with a small N-MOSFET and 1 kΩ", "Row driver"
         column_part = cols, f"Logic-level N-MOSFET, {amps}", "Column driver"
-        sources += ("Q pulls each gate low through an N-MOSFET",)
     wires = (matrix.data_pin, "DS"), (matrix.clock_pin, "SHCP"), (matrix.latch_pin, "STCP")
     for name, count, own_wires, load, part, above in (
         ("row", rows, wires, sources, row_part, "74HC00 1Y to OE"),
