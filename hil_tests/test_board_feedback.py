@@ -2,9 +2,13 @@
 
 import json
 import signal
+from contextlib import nullcontext
 
 import pytest
 
+from phantommap.errors import PhantomMapError
+from phantommap.link.forces import read_forces
+from phantommap.link.streaming import stream_forces
 from phantommap_protocol.codes import Cause, Mode
 
 HEADINGS = "time_s,thumb,index,middle,ring,little\n"
@@ -31,7 +35,10 @@ def test_a_recording_is_felt_finger_by_finger_then_released(worn, runtime, piped
     (tmp_path / "grasp.csv").write_text(THUMB_THEN_RING)
     rig.control.set_force(2, 0.1)
     source = [] if piped else ["grasp.csv"]
-    result = cli("feedback", *source, "--port", rig.simulated.port, "--json", input=THUMB_THEN_RING)
+    options = "--port", rig.simulated.port, "--json", "--log", "sent.csv"
+    result = cli("feedback", *source, *options, input=THUMB_THEN_RING)
+    sent = read_forces(tmp_path / "sent.csv")
+    assert [sent.forces(s)[::3] for s in (0.5, 1.2, 2, 9)] == [(5000, 0), (0, 0), (0, 8000), (0, 0)]
     assert json.loads(result.stdout)["seconds"] == pytest.approx(3.1, abs=0.05)
     assert rig.device.wait_released().mode == Mode.IDLE
 
@@ -62,7 +69,7 @@ def test_it_waits_for_the_wearer_and_never_arms_by_itself(worn, cli, start_cli, 
 def test_a_live_source_is_felt_and_its_stall_releases(worn, start_cli):
     rig = worn()
     process = start_cli("feedback", "--port", rig.simulated.port)
-    process.stdin.write("0,0,7,0,0\n")
+    process.stdin.write("middle\n7\n")
     process.stdin.flush()
     assert process.wait(300) == 1
     assert "forces stopped arriving" in process.stderr.read()
@@ -101,3 +108,16 @@ def test_what_monitor_records_can_be_replayed(worn, cli):
     rig.control.take_contacts()
     cli("feedback", "--port", rig.simulated.port, input=recording)
     assert rig.felt(rig.control.take_contacts()) == {5}
+
+
+@pytest.mark.parametrize("last", [[0] * 5, [0, float("nan"), 0, 0, 0]])
+def test_python_streams_what_it_yields_and_releases_however_it_ends(rig, last):
+    rig = rig("servo-4x6", "cpython")
+    rig.fit(400)
+    rig.arm()
+    rig.control.take_contacts()
+    with nullcontext() if last[1] == 0 else pytest.raises(PhantomMapError, match="no sample"):
+        stream_forces(rig.device, [[0, 6, 0, 0, 0]] * 200 + [last])
+    assert rig.device.status().mode == Mode.IDLE
+    rig.device.wait_released()
+    assert rig.felt(rig.control.take_contacts()) == {2}

@@ -55,6 +55,7 @@ def test_a_workbook(tmp_path):
         ("1,1,1\n1,1\n1,1,1", "Line 2 .* 2 cells, where most have 3"),
         ("1,1\nsecond map\n2,2", "Line 2"),
         ("x_mm,y_mm,finger", "no labels"),
+        ("V1,V2,V3\n1,1,\n1,1,\n", "3 headings, and the labels fill only 2"),
         ("0," * 1001, "limit is 1000"),
     ],
 )
@@ -72,7 +73,7 @@ def test_a_png_may_hold_labels_as_grey_levels(tmp_path, dtype):
 
 def test_a_drawing_is_not_taken_for_a_map(tmp_path):
     Image.new("RGB", (9, 9), "red").save(path := tmp_path / "map.png")
-    with pytest.raises(PhantomMapError, match=r"#ff0000.*generate --picture"):
+    with pytest.raises(PhantomMapError, match=r"#ff0000.*phantommap generate"):
         read_map(path)
 
 
@@ -110,3 +111,22 @@ def test_a_file_cut_anywhere_is_whole_or_refused(tmp_path, name):
             assert read_maps(path)[0].tolist() == LABELS
         except PhantomMapError as error:
             assert "damaged" in str(error)
+
+
+def test_an_empty_column_or_row_is_not_dropped_in_silence(tmp_path, caplog):
+    (path := tmp_path / "map.csv").write_text("1,2,\n,,\n3,4,\n")
+    assert read_map(path).tolist() == [[1, 2], [3, 4]]
+    assert "1 empty column" in caplog.text
+    assert "Left out line 2" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["map.png", "set.npz"])
+def test_a_full_disk_leaves_the_old_map(tmp_path, monkeypatch, name):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / name).write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        write_maps(path, [LABELS]) if name == "set.npz" else write_map(path, LABELS)
+    assert path.read_text() == "old"

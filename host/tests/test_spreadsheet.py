@@ -4,6 +4,8 @@ import openpyxl
 import pytest
 
 from phantommap.errors import PhantomMapError
+from phantommap.maps.answers import Answer
+from phantommap.maps.limb import Limb
 from phantommap.maps.spreadsheet import MAX_ANSWERS, read_answers
 
 HEADER = "x_mm,y_mm,finger\n"
@@ -12,15 +14,15 @@ CLEAN = [(12.5, 30, (1,)), (-5, 40, ()), (20, 35, (3, 2))]
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text):
+    def read(text, limb=None):
         (tmp_path / "visit.csv").write_text(text, encoding="utf-8")
-        return read_answers(tmp_path / "visit.csv")
+        return read_answers(tmp_path / "visit.csv", limb)
 
     return read
 
 
 def points(records):
-    return [(*record.sites[0][:2], record.fingers) for record in records]
+    return [(*record.sites[0][:2], record.answer.fingers) for record in records]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,15 @@ def points(records):
         "x_cm,y in cm,digit\n1.25,3,1\n-0.5,4,0\n20 mm,3.5 cm,Middle finger and index finger\n",
         "x,y,finger\ncm,mm,\n1.25,30,1\nAfter the break\nx,y,finger\n-.5,40,0\n2,35,3/2\nSigned: A",
         ",x_mm,y_mm,finger\n,12.5,30,thumb,tingly\n,-5,40,nothing\n,20,35,3 2 palm\n",
+        "# x_mm y_mm finger\n12.5 30 1\n# 1 1 4\n-5 40 0\n20 35 3+2\n",
+        "x (cm) y (cm) finger\n1.25 3 1\n-.5 4 0\n2 3.5 3+2\n",
+        "#,x,y,finger\n#1,12.5,30,1\n#2,-5,40,0\n#3,20,35,3+2\n",
+        "Point,Position (cm),,Finger\n,x,y,\n1,1.25,3,1\n2,-.5,4,0\n3,2,3.5,3+2\n",
+        "cm,mm,\nx,y,finger\n1.25,30,1\n-.5,40,0\n2,35,3+2\n",
+        "Measured in cm\n\nx,y,finger\n1.25,3,1\n-.5,4,0\n2,3.5,3+2\n",
+        "x,y,unit,finger\n1.25,3,cm,1\n-5,40,mm,0\n2,3.5,cm,3+2\n",
+        "Sex,M\nx,y,finger\n12.5,30,1\n-5,40,0\n20,35,3+2\n",
+        "Height (cm),180\nx,y,finger\n12.5,30,1\n-5,40,0\n20,35,3+2\n",
     ],
 )
 def test_as_clinics_type_it(read, text):
@@ -56,7 +67,13 @@ def test_workbook_with_a_cover_sheet(tmp_path):
 
 def test_answers_that_name_no_finger_are_told_apart(read):
     records = read(HEADER + "".join(f"1,1,{a}\n" for a in ("Palm", "stump", "0", "?", "PAIN")))
-    assert [record.kind for record in records] == ["other", "stump", "nothing", "unsure", "pain"]
+    assert [record.answer.kind for record in records] == [
+        "other",
+        "stump",
+        "nothing",
+        "unsure",
+        "pain",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -87,9 +104,47 @@ def test_an_ambiguous_answer_is_refused_by_line_and_value(read, finger):
         (HEADER + "1,1,1\n" * (MAX_ANSWERS + 1), "more than 5,000 answers"),
         (HEADER + "1,1,1\n" * 20_000, "more than the 20,000 rows"),
         ("x,y,finger\n1,3,1\n2,3,1\n6,7,2\n7,8,2\n9,1,0\n", "names no unit.* x_cm"),
+        ("x (px),y (px),finger\n40,50,1\n", "'px', is no length"),
+        ("x,y,finger\n%,%,\n40,50,1\n", "'percent', is no length"),
+        ("x (steps),y,finger\n40,50,1\n", "'steps', is no length"),
+        ("x,y (°),finger\n40,50,1\n", "'deg', is no length"),
+        ("x (°),y,finger\n40,50,1\n", "angle.* circumference"),
+        ("x_cm,y,finger\n4,5,1\n", "y_mm is '5'.* no unit"),
+        ("wearer,x,y,finger\nP01,40,50,1\nP02,50,50,1\n", "several wearers"),
+        ("x,y,finger,segment\n1,1,thumb tip,base\n", "segment is 'base'.* agree"),
     ],
-    ids=range(15),
+    ids=range(23),
 )
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(PhantomMapError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["x (°),y,finger\n90,30,1", "x,y,finger\n90°,30,1", "x_rad,y,finger\n1.570796,30,1"]
+)
+def test_an_angle_round_a_known_limb_becomes_millimetres(read, text):
+    assert points(read(text, Limb.cylinder(240))) == [(60, 30, (1,))]
+
+
+def test_details_in_the_answer_or_in_columns_of_their_own(read, caplog):
+    records = read(
+        "x_mm,y_mm,finger,palm,segment,strength,quality\n"
+        "1,1,index,yes,Middle,strong,tingling\n"
+        '1,1,"index mid and palm, strong, tingling",,,,\n'
+        "1,1,,x,,7,\n"
+        "1,1,none,no,-,,\n"
+    )
+    whole = Answer("fingers", (2,), True, "middle", "strong", "tingling")
+    assert [r.answer for r in records] == [
+        whole,
+        whole,
+        Answer("other", palm=True),
+        Answer("nothing"),
+    ]
+    assert "each strength" in caplog.text
+
+
+def test_no_row_is_left_out_in_silence(read, caplog):
+    read("n,x_mm,y_mm,finger,note\n1,1,1,1\n2,,,,hurt here\n# 3,2,2,2\nTotal,1,1,1\n")
+    assert "Left out lines 3, 4, 5" in caplog.text

@@ -2,12 +2,21 @@
 
 import sys
 from contextlib import nullcontext
-from math import ceil, isnan
+from math import ceil
 from pathlib import Path
+from typing import Any
 
 import click
 
-from phantommap.cli.common import json_option, next_step, print_json, progress_bar
+from phantommap.cli.common import (
+    FILE,
+    force_option,
+    json_option,
+    next_step,
+    print_json,
+    progress_bar,
+    refuse_overwrite,
+)
 from phantommap.cli.ports import open_device, port_option
 
 
@@ -26,6 +35,21 @@ from phantommap.cli.ports import open_device, port_option
     help="Rows per second, for a recording with no time column.",
 )
 @click.option(
+    "--columns",
+    metavar="NAMES",
+    callback=lambda ctx, param, text: text and text.split(","),
+    help="What each column is, in place of any headings, with - for a spare one: "
+    "time_ms,thumb,index,-",
+)
+@click.option("--time-unit", metavar="s|ms|us|ns", help="Where the heading names none.")
+@click.option("--force-unit", metavar="N|mN|g|kg|lb", help="Where the headings name none.")
+@click.option(
+    "--zero/--no-zero",
+    default=None,
+    help="Take the first forces off as resting offsets, or not.  [default: only if under 2 N]",
+)
+@click.option("--log", type=FILE, help="Record what is sent in this CSV file.")
+@click.option(
     "--wait",
     "wait_s",
     type=click.IntRange(min=0),
@@ -34,9 +58,16 @@ from phantommap.cli.ports import open_device, port_option
     show_default=True,
     help="How long to wait for the wearer to arm the socket.",
 )
+@force_option
 @json_option
 def command(
-    forces: Path, port: str | None, rate_hz: float | None, wait_s: int, as_json: bool
+    forces: Path,
+    port: str | None,
+    log: Path | None,
+    wait_s: int,
+    force: bool,
+    as_json: bool,
+    **hints: Any,
 ) -> None:
     """Drive a socket with forces from a file or a pipe.
 
@@ -47,18 +78,20 @@ def command(
     \b
     Examples:
       phantommap feedback grasp.csv
-      python read_glove.py | phantommap feedback
+      python read_glove.py | phantommap feedback --log sent.csv
     """
+    from phantommap.link.force_columns import Hints
     from phantommap.link.force_pipe import open_pipe
-    from phantommap.link.forces import read_recording
-    from phantommap.link.streaming import Recording, await_arming, check_ready, stream
+    from phantommap.link.forces import read_forces
+    from phantommap.link.streaming import await_arming, check_ready, stream_forces
 
-    if rate_hz and isnan(rate_hz):
-        raise click.UsageError("--rate takes a number.")
     piped = str(forces) == "-"
     if piped and sys.stdin.isatty():
         raise click.UsageError("Name a file of forces, or pipe them in.")
-    recording = None if piped else Recording(read_recording(forces, rate_hz))
+    if log and log.exists() and not piped and log.samefile(forces):
+        raise click.UsageError("--log would replace the forces. Use another name.")
+    refuse_overwrite(filter(None, [log]), force)
+    recording = None if piped else read_forces(forces, **hints)
 
     def prompt() -> None:
         click.echo("Hold the socket's arm button for 2 s.", err=True)
@@ -66,14 +99,22 @@ def command(
     with open_device(port) as connection:
         device = connection.device
         check_ready(device)
-        source = recording or open_pipe(sys.stdin.fileno(), rate_hz)
+        source = recording or open_pipe(sys.stdin.fileno(), Hints(**hints))
         with connection.real_time():
             await_arming(device, source, wait_s, prompt)
+        if log:
+            log.unlink(missing_ok=True)
         click.echo("Streaming. Ctrl-C releases.", err=True)
         live = source.duration_s is None
         total = None if source.duration_s is None else ceil(source.duration_s)
         with connection.real_time() if live else nullcontext(), progress_bar() as progress:
-            seconds = stream(device, source, lambda done_s: progress("Forces", int(done_s), total))
+            seconds = stream_forces(
+                device,
+                source,
+                wait_s=0,
+                log=log,
+                progress=lambda done_s: progress("Forces", int(done_s), total),
+            )
     if as_json:
         print_json({"seconds": round(seconds, 2), "live": live})
     else:

@@ -1,27 +1,31 @@
 """Forces on standard input: a whole recording, or a live source."""
 
 import os
-import tempfile
+import stat
 import threading
-import time
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from queue import Empty, Queue
+from time import monotonic
+
+import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.link.forces import SampleReader, read_recording
-from phantommap.link.streaming import Forces, Recording, Source
-from phantommap.maps.tables import MAX_BYTES, Row
+from phantommap.link.force_columns import Columns, Hints, find_columns, no_forces
+from phantommap.link.forces import FORCES, Samples, read_samples, recording_of, small_offsets_n
+from phantommap.link.streaming import Forces, Source, to_millinewtons
+from phantommap.maps.tables import MAX_BYTES, LineDecoder, Table, parse_tables
 
 NAME = "standard input"
-WHOLE_S = 0.3  # input that ends this soon after its first byte is a recording
+WHOLE_S = 0.3  # input that ends this soon after its first byte, or after a flood, is a recording
 CHUNK_BYTES, CHUNKS = 1 << 16, 16
-MAX_LINE_BYTES = 10_000
-OLDEST_LINES = 50  # of a backlog, these may hold the headings; then only the newest matters
+FLOOD_BYTES = 4096  # at once, which no sensor writes
+MAX_LINE_CHARACTERS = 10_000
+MAX_WAITING_LINES = 1000  # before the columns are known
 
 
-def open_pipe(descriptor: int, rate_hz: float | None) -> Source:
-    """With a rate, the input is a recording however long it takes to arrive."""
+def open_pipe(descriptor: int, hints: Hints) -> Source:
+    """With a rate, or from a file, the input is a recording however long it takes to arrive."""
     chunks: Queue[bytes] = Queue(CHUNKS)
 
     def pump() -> None:  # on a thread, since Windows cannot poll a pipe
@@ -30,54 +34,69 @@ def open_pipe(descriptor: int, rate_hz: float | None) -> Source:
                 chunks.put(chunk)
         chunks.put(b"")
 
+    patient = hints.rate_hz or stat.S_ISREG(os.fstat(descriptor).st_mode)
     threading.Thread(target=pump, daemon=True).start()
     content = bytearray(chunk := chunks.get())
-    end_s = time.monotonic() + WHOLE_S
+    end_s = monotonic() + WHOLE_S
     try:
         while chunk and len(content) <= MAX_BYTES:
-            wait_s = None if rate_hz else max(0.0, end_s - time.monotonic())
-            content += (chunk := chunks.get(timeout=wait_s))
+            end_s = monotonic() + WHOLE_S if len(chunk) >= FLOOD_BYTES else end_s
+            content += (
+                chunk := chunks.get(timeout=None if patient else max(0, end_s - monotonic()))
+            )
     except Empty:
-        return LivePipe(chunks, bytes(content))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "forces.csv")
-        path.write_bytes(content)
-        try:
-            return Recording(read_recording(path, rate_hz))
-        except PhantomMapError as error:
-            raise PhantomMapError(str(error).replace(str(path), NAME)) from None
+        return LivePipe(chunks, bytes(content), hints)
+    return recording_of(parse_tables(NAME, bytes(content)), hints)
 
 
-class LivePipe:
-    """Each row is sent once, as it arrives, so that a source that stalls releases the socket."""
+class LivePipe(Source):
+    """The newest row is sent once, as it arrives, so that a source that stalls releases."""
 
-    duration_s: float | None = None
-
-    def __init__(self, chunks: Queue[bytes], start: bytes):
-        self.ended = False
+    def __init__(self, chunks: Queue[bytes], start: bytes, hints: Hints):
         self._chunks = chunks
-        self._unread = start
-        self._reader = SampleReader(NAME)
-        self._line_count = 0
+        self._hints = replace(hints, rate_hz=1)  # any time column is ignored
+        self._decoder = LineDecoder()
+        self._unread = self._decoder.lines(start)
+        self._first_line = 1  # of those unread
+        self._columns: Columns | None = None
+        self._separator = ""
+        self._offsets_n: Samples | None = None
+        self._fresh, self._told = True, False
 
     def forces(self, playing_s: float | None) -> Forces | None:
         for _ in range(self._chunks.qsize()):
             chunk = self._chunks.get()
-            self._unread += chunk
+            self._unread += self._decoder.lines(chunk)
             self.ended |= not chunk
-        *lines, self._unread = self._unread.split(b"\n")
-        if len(self._unread) > MAX_LINE_BYTES:
+            self._fresh = True
+        if len(self._decoder.rest) > MAX_LINE_CHARACTERS:
             raise PhantomMapError(f"A line of {NAME} does not end. Send a line per sample.")
-        numbered = list(enumerate(lines, self._line_count + 1))
-        self._line_count += len(lines)
-        newest = None
-        for number, line in numbered[:OLDEST_LINES] + numbered[OLDEST_LINES:][-1:]:
-            if cells := _cells(line.decode("utf-8-sig", "replace").strip()):
-                newest = self._reader.take(Row(number, cells)) or newest
-        return newest.forces_mn if newest else None
+        fresh, self._fresh = self._fresh, False
+        return self._newest() if fresh else None
 
-
-def _cells(line: str) -> list[str]:
-    separator = next((each for each in "\t;," if each in line), None)
-    cells = [cell.strip(' "') for cell in line.rstrip("\t;,").split(separator)]
-    return cells if any(cells) else []
+    def _newest(self) -> Forces | None:
+        table = Table.of(NAME, self._unread, self._separator, self._first_line)
+        if not self._columns:
+            whole = self.ended or len(self._unread) > MAX_WAITING_LINES
+            if not (columns := find_columns(table, self._hints, whole)):
+                return None
+            self._columns, self._separator = columns, table.separator
+            table = table.part(columns.first_line)
+        self._first_line, self._unread = self._first_line + len(self._unread), []
+        samples, unused = read_samples(table, self._columns, self._hints)
+        if unused and not self._told:
+            self._told = True
+            table.tell_unused(unused, "no forces. Later such lines are left out too")
+        newtons = samples[:, FORCES]
+        if self._offsets_n is None:
+            if not len(newtons):
+                raise no_forces(table)
+            zero = self._hints.zero
+            self._offsets_n = (
+                newtons[0] if zero else small_offsets_n(NAME, newtons[0] * (zero is None))
+            )
+        if not len(newtons):
+            return None
+        # A sensor that was touched at first shows its true zero when it is let go.
+        self._offsets_n = np.minimum(self._offsets_n, np.maximum(newtons.min(axis=0), 0))
+        return tuple(to_millinewtons(newtons[-1] - self._offsets_n).tolist())

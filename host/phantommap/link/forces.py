@@ -1,166 +1,294 @@
 """Fingertip forces as people record them: a column per finger, and perhaps one for the time."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.fingers import FINGERS, NAMES
-from phantommap.maps.tables import Row, read_rows, to_number
+from phantommap.link.force_columns import (
+    FINGER_NAMES,
+    PAIR,
+    Columns,
+    Hints,
+    find_columns,
+    fingers_named,
+    no_forces,
+    values_of,
+)
+from phantommap.link.streaming import LARGEST_N, Recording
+from phantommap.maps.headings import NEWTONS, SECONDS, split_unit
+from phantommap.maps.tables import SUMMARIES, Row, Table, log, only_table, read_tables, to_number
 
-LARGEST_N = 500  # more than a finger can press, so the unit must be wrong
-LARGEST_MN = 65_000  # on the wire; far above any full scale
 LONGEST_GAP_S = 600
+LARGEST_OFFSET_N = 2.0  # more than this is a grip, unless the user says otherwise
+LEAST_OFFSET_N = 0.1  # less is not felt anyway
+STEADY_N, REST_S, REST_ROWS = 0.3, 0.25, 3  # a resting sensor stays within this for so long
+CONTACT_N = 1.0
+BLOCK_LINES = 2000  # a line that NumPy cannot read slows only its own block
 
-TIME = "time"
-_FINGERS = tuple(NAMES[finger] for finger in FINGERS)
-_COLUMNS = {
-    **{word: TIME for word in ("time", "t", "timestamp", "elapsed", "seconds", "s", "ms")},
-    **{word: NAMES[f] for f in FINGERS for word in (NAMES[f], f"f{f}", f"finger{f}", f"d{f}")},
-    "pinky": "little",
-    "pinkie": "little",
-}
-_FILLERS = {"force", "finger", "in"}
-_SECONDS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6}
-_NEWTONS = {"": 1.0, "n": 1.0, "newton": 1.0, "newtons": 1.0, "mn": 1e-3}
-_HEADINGS = "time_s, " + ", ".join(_FINGERS)
+# A sample is a row of an array: its line, its time as written, and newtons from the thumb.
+LINE, TIME, FORCES = 0, 1, slice(2, None)
+Samples = NDArray[np.float64]
 
-
-class Sample(NamedTuple):
-    time_s: float | None
-    forces_mn: tuple[int, ...]  # from the thumb
+_DAY_S = 86_400
+_CLOCK = re.compile(r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?(?: ?([AP])M)?", re.IGNORECASE)
+_EPOCH_S = 1e9, 4e9  # from 2001 to 2096
+_TYPED_ROWS = 20  # a longer table was written by a program
+_NO_DIGITS = str.maketrans("", "", "0123456789.-+")
 
 
-@dataclass
-class SampleReader:
-    """Takes rows one by one. Those of words before the first sample are titles or the headings."""
-
-    source: str
-    _columns: dict[str, tuple[int, float]] | None = None  # place, and factor to seconds or newtons
-    _width = 0
-    _header: Sequence[str] = ()
-    _last_words: Row | None = None
-
-    def take(self, row: Row) -> Sample | None:
-        numbers = [to_number(cell) for cell in row.cells]
-        if self._columns is None:
-            if 2 * numbers.count(None) >= len(numbers):
-                self._last_words = row
-                if _fingers_named(row) > 1:  # a title may name one
-                    self._take_headings(row)
-                return None
-            if self._last_words and _fingers_named(self._last_words):
-                self._take_headings(self._last_words)
-            else:
-                self._assume_headings(row)
-        assert self._columns
-        if numbers.count(None) == len(numbers) and self._take_units(row):
-            return None
-        remark = len(row.cells) == 1 and (row.cells[0][0].isalpha() or row.cells[0][0] == "#")
-        if row.cells == self._header or (remark and self._width > 1):
-            return None
-        if any(number is not None for number in numbers[self._width :]):
-            raise self._problem(
-                row, "has more numbers than there are columns. Check its separators"
-            )
-        values = {name: self._value(row, name, numbers) for name in self._columns}
-        newtons = [values.get(name, 0.0) for name in _FINGERS]
-        if max(map(abs, newtons)) > LARGEST_N:
-            raise self._problem(
-                row, f"has a force over {LARGEST_N} N. Give newtons, or headings such as thumb_mN"
-            )
-        # A little below zero is a sensor's offset.
-        forces_mn = tuple(min(max(round(force * 1000), 0), LARGEST_MN) for force in newtons)
-        return Sample(values.get(TIME), forces_mn)
-
-    def _value(self, row: Row, name: str, numbers: list[float | None]) -> float:
-        assert self._columns
-        place, factor = self._columns[name]
-        if place >= len(numbers) or (number := numbers[place]) is None:
-            found = "".join(row.cells[place : place + 1])[:40]
-            what = f'"{found}"' if found else "nothing"
-            raise self._problem(row, f"has {what} for {name}. Put a plain number there")
-        return number * factor
-
-    def _take_headings(self, row: Row) -> None:
-        headings = [_heading(cell) for cell in row.cells]
-        columns = {}
-        for place, (cell, (name, unit)) in enumerate(zip(row.cells, headings, strict=True)):
-            units = _SECONDS if name == TIME else _NEWTONS
-            if name in columns:
-                raise self._problem(row, f"has two columns for {name}. Delete one")
-            if name and unit in units:
-                columns[name] = place, units[unit]
-            # With fingers missing, an unknown heading may be one of them, misspelt.
-            elif name or (cell and _fingers_named(row) < len(FINGERS)):
-                raise self._problem(
-                    row,
-                    f'has the unknown heading or unit "{cell[:40]}". Use {_HEADINGS}, in newtons',
-                )
-        self._columns, self._header, self._width = columns, row.cells, len(row.cells)
-
-    def _take_units(self, row: Row) -> bool:
-        """Loggers often put the units in a row of their own, under the headings."""
-        assert self._columns
-        columns = {}
-        for name, (place, _) in self._columns.items():
-            unit = "".join(row.cells[place : place + 1]).strip("()[]").casefold()
-            if not unit or unit not in (units := _SECONDS if name == TIME else _NEWTONS):
-                return False
-            columns[name] = place, units[unit]
-        self._columns = columns
-        return True
-
-    def _assume_headings(self, row: Row) -> None:
-        count = len(row.cells)
-        if self._last_words and len(self._last_words.cells) == count:
-            raise self._problem(self._last_words, f"names no finger. Use the headings {_HEADINGS}")
-        if count not in (len(FINGERS), len(FINGERS) + 1):
-            raise self._problem(row, f"has no headings above it. Put {_HEADINGS} there")
-        names = (TIME, *_FINGERS)[-count:]
-        self._columns = {name: (place, 1.0) for place, name in enumerate(names)}
-        self._width = count
-
-    def _problem(self, row: Row, text: str) -> PhantomMapError:
-        return PhantomMapError(f"Line {row.line} of {self.source} {text}.")
+def read_forces(path: Path | str, rate_hz: float | None = None, **hints: Any) -> Recording:
+    """A recording, all of it checked. See `Hints` for what can be said of an unclear one."""
+    return recording_of(read_tables(Path(path)), Hints(rate_hz, **hints))
 
 
-def _fingers_named(row: Row) -> int:
-    return sum(name in _FINGERS and unit in _NEWTONS for name, unit in map(_heading, row.cells))
+def recording_of(tables: list[Table], hints: Hints) -> Recording:
+    if len(tables) > 1:
+        tables = [table for table in tables if _holds_forces(table, hints)] or tables[:1]
+    table = only_table(tables)
+    columns = find_columns(table, hints)
+    assert columns
+    body = _without_cut_end(table, columns).part(columns.first_line)
+    samples, unused = read_samples(body, columns, hints)
+    table.tell_unused(unused, "no forces")
+    if not len(samples):
+        raise no_forces(table)
+    times_s, newtons = _times_s(table, samples, columns, hints), samples[:, FORCES]
+    return Recording(times_s, newtons - _offsets_n(table, times_s, newtons, hints))
 
 
-def _heading(cell: str) -> tuple[str, str]:
-    """The column that a heading names, if any, and the words after the name."""
-    text = re.sub(r"finger[\W_]*(?=\d)", "finger", cell[:100].casefold())
-    words = [word for word in re.findall(r"[^\W_]+", text) if word not in _FILLERS] or [""]
-    unit = "ms" if words == ["ms"] else " ".join(words[1:])
-    return _COLUMNS.get(words[0], ""), unit
+def _holds_forces(table: Table, hints: Hints) -> bool:
+    try:
+        return bool(find_columns(table, hints))
+    except PhantomMapError:
+        return False
 
 
-def read_recording(path: Path, rate_hz: float | None) -> list[tuple[float, tuple[int, ...]]]:
-    """Each row's seconds since the first, and its forces. A rate overrules a time column."""
-    reader = SampleReader(str(path))
-    recording: list[tuple[float, tuple[int, ...]]] = []
-    for row in read_rows(path):
-        if not (sample := reader.take(row)):
-            continue
-        time_s = len(recording) / rate_hz if rate_hz else sample.time_s
-        if time_s is None:
-            raise PhantomMapError(
-                f"{path} has no time column. Add one headed time_s, or give its rows per second "
-                "with --rate."
-            )
-        if recording and not 0 <= time_s - recording[-1][0] <= LONGEST_GAP_S:
-            raise PhantomMapError(
-                f"Line {row.line} of {path}: the time goes from {recording[-1][0]:g} s to "
-                f"{time_s:g} s. It must rise, by at most {LONGEST_GAP_S} s a row. Check the order "
-                "of the rows, and the unit: time_s or time_ms."
-            )
-        recording.append((time_s, sample.forces_mn))
-    if not recording:
+def _without_cut_end(table: Table, columns: Columns) -> Table:
+    """A logger that is switched off stops in mid-line."""
+    line = table.first_line + len(table.lines) - 1
+    if not table.sheet and line > columns.first_line and '"' not in table.lines[-1]:
+        for row in table.part(line).rows():
+            short = len(values_of(table, row, bool(columns.labels))[1].cells) < columns.width
+            try:
+                _sample(table, row, columns, Hints(rate_hz=1))
+            except PhantomMapError:
+                table.tell_unused([line] * short, "cut short")
+                return replace(table, lines=table.lines[:-1]) if short else table
+    return table
+
+
+def read_samples(table: Table, columns: Columns, hints: Hints) -> tuple[Samples, list[int]]:
+    """With the lines of remarks and headings. Any other row that is no sample is refused."""
+    blocks, unused, line = [np.empty((0, 2 + len(FINGER_NAMES)))], [], table.first_line
+    while (block := table.part(line, BLOCK_LINES)).lines:
+        line += len(block.lines)
+        if (samples := _plain_samples(block, columns, hints)) is None:
+            read = [(row, _sample(block, row, columns, hints)) for row in block.rows()]
+            unused += [row.line for row, sample in read if not sample]
+            samples = np.reshape([sample for _, sample in read if sample], (-1, blocks[0].shape[1]))
+        blocks.append(samples)
+    samples = np.concatenate(blocks)
+    if (large := np.abs(samples[:, FORCES]).max(axis=1) > LARGEST_N).any():
         raise PhantomMapError(
-            f"{path} holds no forces. It needs rows of numbers under {_HEADINGS}."
+            f"{table.where(int(samples[large][0, LINE]))} has a force over {LARGEST_N} N. Give "
+            "newtons, or name the unit in headings such as thumb_mN.",
+            option="force_unit",
         )
-    return [(time_s - recording[0][0], forces_mn) for time_s, forces_mn in recording]
+    return samples, unused
+
+
+def _sample(table: Table, row: Row, columns: Columns, hints: Hints) -> list[float] | None:
+    def problem(text: str) -> PhantomMapError:
+        return PhantomMapError(f"{table.where(row.line)} {text}.")
+
+    def number(name: str, place: int, unit: str, units: dict[str, float]) -> float:
+        cell = "".join(cells[place : place + 1])
+        text, stated = cell, ""
+        if (value := to_number(text)) is None:
+            text, stated = split_unit(text)
+            value = to_number(text) if stated in units else None
+        if value is None and name == "time" and _CLOCK.search(text):
+            return _clock_s(text) / units.get(unit, 1)
+        if value is None:
+            found = f'"{cell[:40]}"' if text else "nothing"
+            raise problem(f"has {found} for {name}. Put a plain number there")
+        if units.get(unit, 1) < 0.1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+            raise problem(f'has "{text}" for {name}. Write it with a decimal point, or none')
+        return value * units[stated] / units.get(unit, 1) if stated else value
+
+    labels, (_, cells, *_) = values_of(table, row, bool(columns.labels))
+    if row.comment or (labels != columns.labels and not fingers_named(labels)):
+        return None
+    if labels != columns.labels:
+        raise problem(f"has other labels than line {columns.first_line}. Put all on every line")
+    if not any(re.match(r"[-+−(]?\.?\d|(nan|inf|ovf)$", cell, re.IGNORECASE) for cell in cells):
+        places = {name: place for name, (place, _) in columns.fingers.items()}
+        if len(named := fingers_named(cells)) > 1 and not hints.columns and named != places:
+            raise problem("has other headings than the rows above. Keep the columns as they were")
+        return None
+    if (first := next(filter(None, cells))).casefold().rstrip(":") in SUMMARIES or (
+        first[0].isalpha()
+        and sum(to_number(c) is not None for c in cells) < len(columns.fingers) - 1
+    ):
+        return None  # such as "Trial 2"
+    if any(to_number(cell) is not None for cell in cells[columns.width :]):
+        raise problem("has more numbers than there are columns. Check its separators")
+    sample = [float(row.line), np.nan] + [0.0] * len(FINGER_NAMES)
+    for name, (place, unit) in columns.fingers.items():
+        sample[2 + FINGER_NAMES.index(name)] = number(name, place, unit, NEWTONS) * NEWTONS[unit]
+    if columns.time and not hints.rate_hz:
+        sample[TIME] = number("time", *columns.time, SECONDS)
+    return sample
+
+
+def _plain_samples(block: Table, columns: Columns, hints: Hints) -> Samples | None:
+    """As `_sample` on each line, at NumPy's speed. None unless all are shaped like the first."""
+    lines = block.lines[:-1] if not block.lines[-1] else block.lines
+    first = next(block.part(block.first_line, 1).rows(), None) if len(lines) > 10 else None
+    if not (first and first.line == block.first_line and _sample(block, first, columns, hints)):
+        return None
+    text, separator = "\n".join(lines), block.separator
+    width = len(first.cells) + first.empty_end
+    if columns.labels:
+        if len(set(text.translate(_NO_DIGITS).split("\n"))) > 1:
+            return None
+        pairs = list(PAIR.finditer(lines[0]))
+        edges = [0, *(edge for pair in pairs for edge in pair.span(2)), len(lines[0])]
+        between = {lines[0][a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)} - {""}
+        for each in sorted(between, key=len, reverse=True):
+            text = text.replace(each, " ")
+        separator, width = " ", columns.width
+    if "#" in text or "%" in text or "//" in text:
+        return None
+    time = None if hints.rate_hz else columns.time
+    units = dict([*columns.fingers.values(), *filter(None, [time])])
+    if separator != "," and not set(units.values()) & {"mN", "g", "ms", "us", "ns"}:
+        text = text.replace(",", ".")
+    cells = values_of(block, first, bool(columns.labels))[1].cells
+    try:
+        read = np.loadtxt(
+            text.split("\n"),
+            [(str(place), "f8" if place in units else "U1") for place in range(width)],
+            comments=None,
+            delimiter=separator.strip(" ") or None,
+            converters={
+                place: lambda text, unit=unit: _clock_s(text) / SECONDS.get(unit, 1)  # type: ignore[misc]
+                for place, unit in units.items()
+                if ":" in cells[place]
+            },
+            quotechar='"',
+        )
+    except ValueError:
+        return None
+    beyond = (read[str(place)] != "" for place in range(columns.width, width))
+    if read.size != len(lines) or any(map(np.any, beyond)):
+        return None
+    if not all(np.isfinite(read[str(place)]).all() for place in units):
+        return None
+    samples = np.zeros((len(lines), 2 + len(FINGER_NAMES)))
+    samples[:, LINE] = np.arange(len(lines)) + block.first_line
+    samples[:, TIME] = read[str(time[0])] if time else np.nan
+    for name, (place, unit) in columns.fingers.items():
+        samples[:, 2 + FINGER_NAMES.index(name)] = read[str(place)] * NEWTONS[unit]
+    return samples
+
+
+def _clock_s(text: str) -> float:
+    """Seconds since midnight. A date is passed over, since only the steps between rows matter."""
+    if not (match := _CLOCK.search(text)):
+        raise ValueError(text)
+    hours, minutes, seconds, fraction, half = match.groups("")
+    hour = int(hours or 0) % 12 + 12 * (half in "Pp") if half else int(hours or 0)
+    return 3600 * hour + 60 * int(minutes) + float(f"{seconds}.{fraction}")
+
+
+def _times_s(table: Table, samples: Samples, columns: Columns, hints: Hints) -> Samples:
+    """Each sample's seconds since the first."""
+    if hints.rate_hz:
+        return np.arange(len(samples)) / hints.rate_hz
+    lines = samples[:, LINE].astype(int)
+    if columns.time:
+        first = values_of(table, next(table.part(lines[0], 1).rows()), bool(columns.labels))[1]
+        cell = first.cells[columns.time[0]]
+        unit_s = _time_unit_s(table, samples[:, TIME], cell, columns, hints)
+        steps_s, is_clock = np.diff(samples[:, TIME]) * unit_s, ":" in cell
+    elif table.stamps and all(stamps := [table.stamps[n - table.first_line] for n in lines]):
+        steps_s, is_clock = np.diff(list(map(_clock_s, stamps))), True
+    else:
+        raise PhantomMapError(
+            f"{table.source} has no time column. Add one, or give its rows per second.",
+            option="rate_hz",
+        )
+    if is_clock:
+        steps_s[steps_s < LONGEST_GAP_S - _DAY_S] += _DAY_S  # past midnight
+    for index in np.flatnonzero((steps_s < 0) | (steps_s > LONGEST_GAP_S))[:1]:
+        raise PhantomMapError(
+            f"{table.where(lines[index + 1])}: the time changes by {steps_s[index]:g} s. It must "
+            f"rise, by at most {LONGEST_GAP_S} s a row. Check the order of the rows and the unit, "
+            "or give the rows per second.",
+            option="rate_hz",
+        )
+    times_s = np.append(0, np.cumsum(steps_s)).round(6)
+    if len(steps_s) > 2 and np.median(steps_s) == 0:  # a coarse clock: its rows share each tick
+        ticks_s, starts = np.unique(times_s, return_index=True)
+        if len(ticks_s) < 2:
+            raise PhantomMapError(
+                f"The time in {table.source} stands still. Give its rows per second.",
+                option="rate_hz",
+            )
+        row_s = np.median(np.diff(ticks_s) / np.diff(starts))
+        ends = np.append(starts, len(times_s)), ticks_s[-1] + row_s * (len(times_s) - starts[-1])
+        return np.interp(np.arange(len(times_s)), ends[0], np.append(ticks_s, ends[1]))
+    return times_s
+
+
+def _time_unit_s(table: Table, times: Samples, cell: str, columns: Columns, hints: Hints) -> float:
+    stated = columns.time[1] if columns.time else ""
+    if ":" in cell or split_unit(cell)[1]:
+        return SECONDS.get(stated, 1)  # `_sample` has converted it
+    if hints.time_unit:
+        return SECONDS[hints.time_unit]
+    steps = np.diff(times)
+    step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.5
+    # A count of microseconds passes through the epoch's seconds, but in far larger steps.
+    for unit_s in SECONDS.values() if stated in ("", "s") else ():
+        if _EPOCH_S[0] < times[0] * unit_s < _EPOCH_S[1] and step * unit_s < 5:
+            return unit_s
+    if stated in SECONDS:
+        return SECONDS[stated]
+    typed = len(times) <= _TYPED_ROWS and step < 5 and abs(times[0]) < 100
+    counter = not columns.headed and len(times) > 3 and (steps == 1).all()
+    if stated in ("", *NEWTONS) and (1e-5 < step < 1 or (step >= 1 and typed and not counter)):
+        return 1.0
+    raise PhantomMapError(
+        f"The time in {table.source} rises by {step:g} a row, in no clear unit. Head it time_s or "
+        "time_ms, or name the unit. If it only counts the rows, give the rows per second.",
+        option="time_unit",
+    )
+
+
+def _offsets_n(table: Table, times_s: Samples, newtons: Samples, hints: Hints) -> Samples:
+    """What each sensor reads at rest: a small, steady first force that it never falls far below."""
+    if hints.zero:
+        return np.median(newtons[times_s < REST_S], axis=0)
+    start = newtons[: max(REST_ROWS, int(np.searchsorted(times_s, REST_S)))]
+    first_n = np.median(start, axis=0)
+    resting = (np.ptp(start, axis=0) <= STEADY_N) & (
+        np.percentile(newtons, 5, axis=0) > first_n / 2
+    )
+    # With no contact anywhere, the steady forces are all that there is to feel.
+    touched = len(newtons) > REST_ROWS and (newtons.max(axis=0) - first_n >= CONTACT_N).any()
+    return small_offsets_n(table.source, first_n * resting * touched * (hints.zero is None))
+
+
+def small_offsets_n(source: str, first_n: Samples) -> Samples:
+    offsets_n = first_n * (first_n >= LEAST_OFFSET_N) * (first_n < LARGEST_OFFSET_N)
+    named = (f"{name} {n:.2f} N" for name, n in zip(FINGER_NAMES, offsets_n, strict=True) if n)
+    if offsets_n.any():
+        log.warning("Took resting offsets off the forces in %s: %s.", source, ", ".join(named))
+    return offsets_n

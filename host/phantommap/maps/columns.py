@@ -1,21 +1,29 @@
-"""A table's columns, found by their headings under any title."""
+"""Tables of places on the skin, a row for each: a clinic's answers, or keep-out areas."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.tables import Row, read_sheets, to_number
+from phantommap.maps.headings import (
+    DEGREES,
+    MILLIMETRES,
+    Header,
+    Heading,
+    find_header,
+    split_unit,
+    unit_of,
+)
+from phantommap.maps.limb import Limb, plain
+from phantommap.maps.tables import SUMMARIES, Row, Table, only_table, read_tables, to_number
 
 MAX_LENGTH_MM = 1000  # further than any skin is from a landmark on the same limb
 MAX_ENTRIES = 20_000
-MAX_TITLE_ROWS = 100
-MAX_COLUMNS = 200  # that are searched for headings
+LEAST_SPAN_MM = 30  # places in a smaller square were probably measured in centimetres
 
-_UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4}
-_SUMMARIES = ("total", "totals", "sum", "mean", "average")
-_FILLERS = {"pos", "position", "coord", "coordinate", "s"}  # "x position", "finger(s)"
+_FILLERS = {"pos", "position", "coord", "coordinate", "centre", "center"}
+_WEARER_HEADINGS = ("wearer", "pseudonym", "participant", "patient", "subject")
 
 
 @dataclass(frozen=True)
@@ -25,120 +33,163 @@ class Entry:
     where: str  # such as "Line 7 of visit.csv"
     line: int
     cells: dict[str, str]  # by column name, for the columns that the table has
-    units: dict[str, str]  # by column name, where a heading states one
+    units: dict[str, str]  # by column name, for the lengths that have one
 
-    def problem(self, column: str, advice: str) -> PhantomMapError:
+    def problem(self, column: str, advice: str, option: str | None = None) -> PhantomMapError:
         text = self.cells.get(column, "")
         found = f"{column} is {text[:40]!r}" if text else f"{column} is empty"
-        return PhantomMapError(f"{self.where}: {found}. {advice}")
+        return PhantomMapError(f"{self.where}: {found}. {advice}", option=option)
+
+    def position_mm(self, limb: Limb | None) -> tuple[float, float]:
+        """x may be an angle round the limb."""
+        if (unit := self.units.get("x_mm")) not in DEGREES:
+            return self.length_mm("x_mm"), self.length_mm("y_mm")
+        if not (limb and limb.circumference_mm):
+            raise self.problem(
+                "x_mm",
+                "That is an angle, which needs the limb's circumference to become millimetres.",
+                option="circumference_mm",
+            )
+        if abs(turns := self._number("x_mm") * DEGREES[unit] / 360) > 1.001:
+            raise self.problem("x_mm", "That is more than a turn. Check it and its unit.")
+        return round(turns * limb.circumference_mm, 3), self.length_mm("y_mm")
 
     def length_mm(self, column: str) -> float:
         """In millimetres, unless the cell or its heading names another unit."""
-        text, unit = self.cells[column].casefold(), self.units.get(column, "mm")
-        if text.endswith(("mm", "cm")):
-            text, unit = text[:-2].rstrip(), text[-2:]
-        number = to_number(text)
-        if number is None:
-            raise self.problem(column, "Type one number of millimetres, such as 12.5.")
-        if abs(length_mm := number * _UNITS_MM[unit]) > MAX_LENGTH_MM:
+        number, unit = self._number(column), self.units.get(column)
+        name = column.removesuffix("_mm")
+        if not unit and (others := set(self.units.values()) & set(MILLIMETRES) - {"mm"}):
+            other = others.pop()
+            raise self.problem(
+                column,
+                f"It has no unit, while its neighbours are in {other}. Head it {name}_{other} or "
+                f"{name}_mm.",
+            )
+        if (factor := MILLIMETRES.get(unit or "mm")) is None:
+            raise self.problem(
+                column, f"Its unit, {unit!r}, is no length. Give it in mm or cm, under {name}_mm."
+            )
+        if abs(length_mm := round(number * factor, 6)) > MAX_LENGTH_MM:
             raise self.problem(column, f"That is over {MAX_LENGTH_MM} mm. Check it and its unit.")
         return length_mm
+
+    def _number(self, column: str) -> float:
+        if (number := to_number(split_unit(self.cells.get(column, ""))[0])) is None:
+            raise self.problem(column, "Type one number of millimetres, such as 12.5.")
+        return number
 
 
 def read_entries(
     path: Path,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    synonyms: Mapping[str, str] | None = None,
-    is_value: Callable[[str], bool] = lambda text: False,
+    required: Sequence[Sequence[str]],
+    optional: Sequence[str],
+    synonyms: Mapping[str, str],
+    is_value: Callable[[str], bool],
+    allow_filter: bool = True,
 ) -> list[Entry]:
-    """The rows under the headings, without remarks and repeated headings.
+    """The rows under the headings. Those that are left out, such as remarks, are logged.
 
-    Names are lower case, such as "x_mm", which the headings "X", "x (cm)" and "X mm" all match.
-    `synonyms` maps other headings to names. Numbers, and whatever `is_value` accepts, are refused
-    past the last heading, since they show that a row has slipped.
+    The table needs all the columns of one set in `required`. Names are lower case, such as "x_mm",
+    which the headings "X", "x (cm)" and "X mm" all match. `synonyms` maps other headings to names.
+    Whatever `is_value` accepts is never taken for a remark.
     """
-    names = {_heading(name)[0]: name for name in (*required, *optional)} | dict(synonyms or {})
-    tables = {}
-    nearest: set[str] = set()
-    for sheet, rows in read_sheets(path, MAX_ENTRIES).items():
-        for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-            found = {names.get(_heading(cell)[0], "") for cell in row.cells[:MAX_COLUMNS]}
-            found &= set(required)
-            nearest = max(nearest, found, key=len)
-            if len(found) == len(required):
-                tables[sheet] = rows[index:]
-                break
-    if not tables:
-        missing = " or ".join(name for name in required if name not in nearest)
+    wanted = [name for names in (*required, optional) for name in names]
+    names = {" ".join(Heading.of(name).words): name for name in wanted} | dict(synonyms)
+    names |= dict.fromkeys(_WEARER_HEADINGS, "wearer") | {"unit": "unit", "units": "unit"}
+
+    def name_of(heading: Heading) -> str:
+        return names.get(" ".join(word for word in heading.words if word not in _FILLERS), "")
+
+    def score(found: set[str]) -> float:
+        return max(len(found & set(names)) / len(names) for names in required)
+
+    headed, nearest = [], set[str]()
+    for table in read_tables(path):
+        rows = list(islice(table.rows(), MAX_ENTRIES + 1))
+        if header := find_header(rows, name_of, score):
+            nearest = max(nearest, found := {name for name, _ in header.columns}, key=score)
+            if score(found) == 1 and len(rows) > header.end:
+                headed.append((table, header, rows))
+    if score(nearest) < 1:
+        missing = " or ".join(name for name in required[0] if name not in nearest)
         raise PhantomMapError(
             f"{path} has no column headed {missing}. Put a row with the headings "
-            f"{', '.join(required)} above the values."
+            f"{', '.join(required[0])} above the values."
         )
-    filled = [sheet for sheet, rows in tables.items() if len(rows) > 1]
-    if len(filled) > 1:
-        raise PhantomMapError(
-            f"{path} has such a table on several sheets ({', '.join(filled)}). Save the one you "
-            "mean by itself."
-        )
-    entries = _entries(path, tables[filled[0]], names, required, is_value) if filled else []
+    entries = []
+    if headed:
+        table, header, rows = headed[0]
+        if len(rows) > MAX_ENTRIES:
+            raise PhantomMapError(
+                f"{path} has more than the {MAX_ENTRIES:,} rows that such a table may have. Copy "
+                "the part that you need into a new file."
+            )
+        if table.filtered and not allow_filter:
+            raise PhantomMapError(
+                f"A filter hides row {table.filtered[0]} of {path}. Clear it, or copy the rows "
+                "that you mean into a new file."
+            )
+        only_table([table for table, _, _ in headed])
+        entries = _entries(table, header, rows, is_value)
     if not entries:
         raise PhantomMapError(f"{path} has nothing under its headings. Fill it in and save it.")
+    wearers = dict.fromkeys(plain(entry.cells.get("wearer", "")) for entry in entries)
+    if len(named := list(filter(None, wearers))) > 1:
+        raise PhantomMapError(
+            f"{path} has rows of several wearers ({', '.join(named[:5])}). Keep those of one."
+        )
     return entries
 
 
-def _heading(text: str) -> tuple[str, str | None]:
-    """A heading's words, and its unit."""
-    words = [w for w in re.findall(r"[^\W_]+", text[:100].casefold()) if w not in _FILLERS]
-    if len(words) < 2 or words[-1] not in _UNITS_MM:
-        return " ".join(words), None
-    return " ".join(word for word in words[:-1] if word != "in"), words[-1]
+def _places(table: Table, header: Header) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for index, (name, heading) in enumerate(header.columns):
+        if name in places and name not in ("unit", "wearer", "name"):
+            raise PhantomMapError(
+                f'{table.where(header.line)}: "{header.columns[places[name]][1].text}" and '
+                f'"{heading.text}" could both be {name}. Rename or delete one of these columns.'
+            )
+        if name:
+            places.setdefault(name, index)
+    return places
 
 
 def _entries(
-    path: Path,
-    rows: list[Row],
-    names: Mapping[str, str],
-    required: Sequence[str],
-    is_value: Callable[[str], bool],
+    table: Table, header: Header, rows: list[Row], is_value: Callable[[str], bool]
 ) -> list[Entry]:
-    header, *body = rows
-    columns: dict[str, int] = {}
-    units = {}
-    for index, cell in enumerate(header.cells[:MAX_COLUMNS]):
-        words, unit = _heading(cell)
-        if name := names.get(words):
-            if name in columns:
-                raise PhantomMapError(
-                    f'Line {header.line} of {path}: "{header.cells[columns[name]]}" and "{cell}" '
-                    f"could both be {name}. Rename or delete one of these columns."
-                )
-            columns[name] = index
-            if unit:
-                units[name] = unit
-
-    entries: list[Entry] = []
-    for line, cells in body:
-        named = {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}
-        filled = [named[name] for name in required if named[name]]
-        stated = {name: text.strip("([])").casefold() for name, text in named.items()}
-        stated = {name: unit for name, unit in stated.items() if unit in _UNITS_MM}
-        if stated and not entries and all(to_number(cell) is None for cell in cells):
-            units |= stated  # a row of units under the headings
+    places = _places(table, header)
+    unit_places = [index for index, (name, _) in enumerate(header.columns) if name == "unit"]
+    repeated = [row.cells for row in rows[: header.end] if row.line >= header.line]
+    values = [index for name, index in places.items() if name not in ("unit", "wearer", "name")]
+    entries, unused = [], []
+    for row in rows[header.end :]:
+        if row.cells in repeated:
             continue
+        first, *others = filter(None, row.cells)
+        cells = row.cells + [""] * (len(header.columns) - len(row.cells))
         # Words by themselves are a remark, such as "after the break" or "Signed: ...".
-        lone = len(filled) == 1 and filled[0] == next(filter(None, cells))
-        remark = lone and (filled[0][0].isalpha() or filled[0][0] == "#")
-        if not filled or cells == header.cells or (remark and not is_value(filled[0])):
+        remark = not others and first[0].isalpha() and not is_value(first)
+        placeless = not any(cells[index] for index in values)
+        unplaced_name = placeless and "name" in places and is_value(cells[places["name"]])
+        summary = first.casefold().rstrip(":") in SUMMARIES
+        if row.comment or summary or remark or (placeless and not unplaced_name):
+            unused.append(row.line)
             continue
-        if next(filter(None, cells)).casefold().rstrip(":") in _SUMMARIES:
-            continue  # a sum of positions is no place on the limb
-        where = f"Line {line} of {path}"
-        for cell in cells[len(header.cells) :][:3]:
-            if to_number(cell) is not None or is_value(cell):
+        for cell in cells[len(header.columns) :][:3]:
+            if to_number(cell) is not None or ("name" not in places and is_value(cell)):
                 raise PhantomMapError(
-                    f"{where}: {cell[:40]!r} is under no heading. Give its column one, or put "
-                    'quotation marks round any value that holds the separator, as in "12,5".'
+                    f"{table.where(row.line)}: {cell[:40]!r} is under no heading. Give its column "
+                    'one, or put quotation marks round any value that holds the separator: "12,5".'
                 )
-        entries.append(Entry(where, line, named, units))
+        units = {}
+        for name, index in places.items():
+            # A column of units is for the lengths to its left, or else for all.
+            beside = next((i for i in unit_places if i > index), max(unit_places, default=None))
+            typed = "" if beside is None else unit_of(cells[beside]) or cells[beside]
+            unit = split_unit(cells[index])[1] or header.columns[index][1].unit or typed
+            if name.endswith("_mm") and cells[index] and unit:
+                units[name] = unit
+        named = {name: cells[index] for name, index in places.items()}
+        entries.append(Entry(table.where(row.line), row.line, named, units))
+    table.tell_unused(unused, "a remark, a total or no place on the skin")
     return entries

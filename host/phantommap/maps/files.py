@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -14,10 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
 
 from phantommap.errors import PhantomMapError
+from phantommap.files import write_whole
 from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NAMES, NOTHING, UNKNOWN
 from phantommap.maps.metrics import as_labels
 from phantommap.maps.pictures import on_background, open_picture
-from phantommap.maps.tables import TABLE_SUFFIXES, read_rows, to_number
+from phantommap.maps.tables import TABLE_SUFFIXES, log, only_table, read_tables, to_number
 
 MAP_SUFFIXES = (".csv", ".npy", ".png")
 SET_SUFFIX = ".npz"
@@ -27,6 +29,7 @@ MAX_SET_CELLS = 40_000_000  # ten times the paper's 400 maps
 _RGB = {label: ImageColor.getrgb(colour) for label, colour in COLOURS.items()}
 # Indexed by label, so UNKNOWN is the last, and the index of any other pixel is its label.
 _PALETTE = np.array([_RGB[label] for label in (*range(LABEL_COUNT), UNKNOWN)], np.uint8)
+_DRAWING_ADVICE = "Turn a drawing into a map first, as a picture for `phantommap generate`."
 _TABLE_ADVICE = (
     "A map has one line per row and a label in every cell: 0 to 5, or -1 for unknown. "
     "Leave out row and column numbers."
@@ -47,7 +50,7 @@ def read_map(path: Path | str) -> NDArray[np.int8]:
     advice = {
         ".jsonl": "Make one from this session with `phantommap fit`.",
         SET_SUFFIX: "This is a set of maps: save one of them as an NPY.",
-    }.get(suffix, "For a drawing, use `phantommap generate --picture`.")
+    }.get(suffix, _DRAWING_ADVICE)
     raise PhantomMapError(f"{path} is not a map file, which is a CSV, NPY or PNG. {advice}")
 
 
@@ -74,7 +77,11 @@ def check_map_path(path: Path) -> None:
 
 def write_map(path: Path | str, labels: ArrayLike) -> None:
     """Save labels in the format that the name ends in."""
-    path, labels = Path(path), as_labels(labels, "The map")
+    write_whole(Path(path), map_content(Path(path), labels))
+
+
+def map_content(path: Path, labels: ArrayLike) -> bytes:
+    labels = as_labels(labels, "The map")
     check_map_path(path)
     check_shape(labels.shape, "The map", dimensions=2)
     content = io.BytesIO()
@@ -87,15 +94,15 @@ def write_map(path: Path | str, labels: ArrayLike) -> None:
             picture = Image.fromarray((labels % len(_PALETTE)).astype(np.uint8))
             picture.putpalette(_PALETTE.tobytes())
             picture.save(content, "PNG")
-    path.write_bytes(content.getvalue())
+    return content.getvalue()
 
 
 def write_maps(path: Path | str, maps: ArrayLike) -> None:
     """Save maps of one size as the array `maps` of an NPZ file."""
     labels = as_labels(maps, "The set")
     check_shape(labels.shape, "The set", dimensions=3)
-    with Path(path).open("wb") as file:
-        np.savez_compressed(file, maps=labels)
+    np.savez_compressed(content := io.BytesIO(), maps=labels)
+    write_whole(Path(path), content.getvalue())
 
 
 def check_shape(shape: tuple[int, ...], name: object, dimensions: int) -> None:
@@ -129,10 +136,11 @@ def _read_array(file: IO[bytes], path: Path, dimensions: int) -> NDArray[np.int8
 
 
 def _read_png(path: Path) -> NDArray[np.int8]:
-    advice = f"To turn a drawing into a map, run `phantommap generate --picture {path}`."
     picture = open_picture(path)
     if max(picture.size) > MAX_SIDE:
-        raise PhantomMapError(f"{path} has more than a map's {MAX_SIDE} pixels each way. {advice}")
+        raise PhantomMapError(
+            f"{path} has more than a map's {MAX_SIDE} pixels each way. {_DRAWING_ADVICE}"
+        )
     pixels = on_background(picture, COLOURS[NOTHING])
     if pixels.max() < LABEL_COUNT and (pixels == pixels[..., :1]).all():
         return pixels[..., 0].astype(np.int8)  # labels saved as grey levels
@@ -142,22 +150,35 @@ def _read_png(path: Path) -> NDArray[np.int8]:
     if len(strays := pixels[labels == LABEL_COUNT]):
         colour_code = bytes(strays[0]).hex()
         raise PhantomMapError(
-            f"{path} has the colour #{colour_code}, which is no label's. {advice}"
+            f"{path} has the colour #{colour_code}, which is no label's. {_DRAWING_ADVICE}"
         )
     return labels
 
 
 def _read_table(path: Path) -> NDArray[np.int8]:
-    rows = read_rows(path)
-    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    table = only_table(read_tables(path))
+    if table.filtered:
+        raise PhantomMapError(f"A filter hides rows of the map in {path}. Clear it.")
+    rows = [row for row in islice(table.rows(), 2 * MAX_SIDE) if not row.comment]
+    width = max(Counter(len(row.cells) for row in rows).most_common(1), default=(0,))[0]
     body = [index for index, row in enumerate(rows) if not _is_caption(row.cells, width)]
     if not body:
         raise PhantomMapError(f"{path} holds no labels. {_TABLE_ADVICE}")
-    rows = rows[body[0] : body[-1] + 1]
+    above, rows = rows[: body[0]][-1:], rows[body[0] : body[-1] + 1]
+    if any(len(row.cells) > width and all(row.cells[-width - 1 :]) for row in above):
+        raise PhantomMapError(
+            f"{table.where(above[0].line)} has {len(above[0].cells)} headings, and the labels fill "
+            f"only {width} columns. {_TABLE_ADVICE}"
+        )
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
     check_shape((len(rows), width - margin), path, dimensions=2)
+    if empty := margin + min(row.empty_end for row in rows):
+        log.warning("Left out %d empty column(s) of %s. If they are skin, put 0.", empty, path)
+    used = {row.line for row in rows}
+    gaps = [n for n in range(rows[0].line, rows[-1].line) if n not in used and table.lines[n - 1]]
+    table.tell_unused(gaps, "no labels")
     labels = []
-    for line, cells in rows:
+    for line, cells, *_ in rows:
         labels.append([_label(cell) for cell in cells[margin:]])
         if None in labels[-1]:
             col = margin + labels[-1].index(None)

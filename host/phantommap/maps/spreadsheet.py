@@ -1,33 +1,34 @@
 """A clinic's sheet of answers: where the skin was pressed, and what was felt."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from phantommap.errors import PhantomMapError
-from phantommap.maps.answers import MAX_ANSWERS, PROBE_MM, AnswerKind, TrialKind
-from phantommap.maps.columns import Entry, read_entries
-from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps import answers
+from phantommap.maps.answers import (
+    ANSWER_ADVICE,
+    MAX_ANSWERS,
+    PROBE_MM,
+    Answer,
+    TrialKind,
+)
+from phantommap.maps.columns import LEAST_SPAN_MM, Entry, read_entries
 from phantommap.maps.geometry import Patch
+from phantommap.maps.limb import Limb
+from phantommap.maps.tables import log
 
 MAX_SITE_MM = 100
-LEAST_SPAN_MM = 30  # points in a smaller square were probably measured in centimetres
 
-_KINDS: dict[AnswerKind, tuple[str, ...]] = {
-    "nothing": ("0", "nothing", "none", "no", "no sensation", "no finger", "nothing felt", "numb"),
-    "other": ("other", "palm", "hand", "back of hand", "wrist"),
-    "stump": ("stump", "stump only", "skin", "limb", "residual limb"),
-    "unsure": ("unsure", "not sure", "unclear", "unknown", "?", "n/a", "na", "not tested"),
-    "pain": ("pain", "painful"),
-}
-_KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
-_FINGER_OF = {
-    **{NAMES[finger]: finger for finger in FINGERS},
-    **{f"{prefix}{finger}": finger for finger in FINGERS for prefix in ("", "d")},
-    **{"pointer": 2, "forefinger": 2, "long": 3, "small": 5, "pinky": 5, "pinkie": 5},
-}
 _TRIALS: dict[str, TrialKind] = {"blank": "blank", "repeat": "repeat", "screen": "screen"}
-_SYNONYMS = dict.fromkeys(("fingers", "digit", "digits", "finger felt", "felt finger"), "finger")
+_DETAILS = ("segment", "strength", "quality")
+_SYNONYMS = {
+    **dict.fromkeys(("fingers", "digit", "digits", "finger felt", "felt finger"), "finger"),
+    "intensity": "strength",
+    "phalanx": "segment",
+}
+_YES, _NO = ("1", "true", "yes", "y", "x"), ("", "0", "false", "no", "n", "-", "na", "n/a", "none")
 # These come from `export`, and let its file give the session's map again.
 _EXPORTED = ("width_mm", "height_mm", "question_id", "question_kind", "asked_by", "simulated")
 
@@ -37,28 +38,42 @@ class Record(NamedTuple):
 
     line: int
     sites: tuple[Patch, ...]  # on the limb; none for a blank
-    kind: AnswerKind
-    fingers: tuple[int, ...]  # strongest first
+    answer: Answer
     trial: TrialKind = "map"
     simulated: bool = False
 
+    @property
+    def kind(self):
+        return self.answer.kind
 
-def read_answers(path: Path) -> list[Record]:
+    @property
+    def fingers(self):
+        return self.answer.fingers
+
+
+def parse_answer(text):
+    answer = answers.parse_answer(text)
+    return answer and (answer.kind, answer.fingers)
+
+
+def read_answers(path: Path, limb: Limb | None = None) -> list[Record]:
+    """The limb is needed only where x is an angle."""
     entries = read_entries(
         path,
-        ("x_mm", "y_mm", "finger"),
-        _EXPORTED,
+        [("x_mm", "y_mm", "finger")],
+        ("palm", *_DETAILS, *_EXPORTED),
         _SYNONYMS,
         is_value=lambda text: parse_answer(text) is not None,
     )
+    unknown: dict[str, str] = {}
     questions: dict[object, Record] = {}
     for entry in entries:
-        if entry.cells.get("asked_by", "simulated") in ("verify", "recheck"):
+        if entry.cells.get("asked_by", "") in ("verify", "recheck"):
             continue  # asked on a worn socket, which may have been crooked
-        record = _record(entry)
+        record = _record(entry, limb, unknown)
         key = entry.cells.get("question_id") or entry.line
         if first := questions.get(key):
-            if (first.kind, first.fingers) != (record.kind, record.fingers):
+            if first.answer != record.answer:
                 raise entry.problem(
                     "finger",
                     f"Line {first.line} has the same question_id and another answer. Make the "
@@ -74,29 +89,50 @@ def read_answers(path: Path) -> list[Record]:
     if not places_mm:
         raise PhantomMapError(f"{path} has no answer for a place on the skin. Add some rows.")
     span_mm = max(max(axis) - min(axis) for axis in zip(*places_mm, strict=True))
-    if len(places_mm) >= 5 and span_mm < LEAST_SPAN_MM and not entries[0].units:
+    if len(places_mm) >= 5 and span_mm < LEAST_SPAN_MM and not any(e.units for e in entries):
         raise PhantomMapError(
             f"{path} names no unit, and its points span only {span_mm:g}. Head the columns "
             "x_cm and y_cm if they are centimetres, or else x_mm and y_mm."
         )
+    for column, text in unknown.items():
+        log.warning(
+            "Left out each %s of %s that is not a known word, such as %r.", column, path, text
+        )
     return list(questions.values())
 
 
-def _record(entry: Entry) -> Record:
+def _record(entry: Entry, limb: Limb | None, unknown: dict[str, str]) -> Record:
     trial = _TRIALS.get(entry.cells.get("question_kind", "").casefold(), "map")
     sites: tuple[Patch, ...] = ()
     if trial != "blank":
-        x_mm, y_mm = entry.length_mm("x_mm"), entry.length_mm("y_mm")
-        sites = (Patch(x_mm, y_mm, _side_mm(entry, "width_mm"), _side_mm(entry, "height_mm")),)
-    answer = parse_answer(entry.cells["finger"])
+        sides_mm = _side_mm(entry, "width_mm"), _side_mm(entry, "height_mm")
+        sites = (Patch(*entry.position_mm(limb), *sides_mm),)
+    simulated = entry.cells.get("simulated", "").casefold() in _YES
+    return Record(entry.line, sites, _answer(entry, unknown), trial, simulated)
+
+
+def _answer(entry: Entry, unknown: dict[str, str]) -> Answer:
+    """A detail that is no known word, such as a strength on a clinic's own scale, is noted."""
+    palm = entry.cells.get("palm", "").casefold()
+    if palm not in (*_YES, *_NO, "palm"):
+        raise entry.problem("palm", "Type yes or no.")
+    answer = answers.parse_answer(entry.cells["finger"] or ("" if palm in _NO else "palm"))
     if answer is None:
-        raise entry.problem(
-            "finger",
-            "Type thumb, index, middle, ring, little or 1 to 5, several as thumb+index, or else "
-            "nothing, stump, palm, unsure or pain. Delete the row if the point was not tested.",
-        )
-    simulated = entry.cells.get("simulated", "").casefold() in ("1", "true", "yes")
-    return Record(entry.line, sites, *answer, trial, simulated)
+        raise entry.problem("finger", f"{ANSWER_ADVICE} Delete the row if it was not tested.")
+    if palm not in _NO and answer.felt is not None:
+        answer = replace(answer, kind="fingers" if answer.fingers else "other", palm=True)
+    for column in _DETAILS if answer.kind in ("fingers", "other", "stump") else ():
+        text = entry.cells.get(column, "").casefold()
+        if text in _NO or (column == "segment" and not answer.fingers):
+            continue
+        alone = answers.parse_answer(f"thumb {text.replace('middle', 'mid')}")
+        if not (detail := getattr(alone, column, None)):
+            unknown.setdefault(column, entry.cells[column][:40])
+        elif getattr(answer, column) not in (None, detail):
+            raise entry.problem(column, f"The finger column says {answer}. Make the two agree.")
+        else:
+            answer = replace(answer, **{column: detail})
+    return answer
 
 
 def _side_mm(entry: Entry, column: str) -> float:
@@ -104,18 +140,3 @@ def _side_mm(entry: Entry, column: str) -> float:
     if not 0 < side_mm <= MAX_SITE_MM:
         raise entry.problem(column, f"Give the size of what touched, up to {MAX_SITE_MM} mm.")
     return side_mm
-
-
-def parse_answer(text: str) -> tuple[AnswerKind, tuple[int, ...]] | None:
-    """None for anything that could be read in two ways, such as "2-4", "1.2" or "-"."""
-    text = " ".join(text.casefold().split()).removesuffix(".")
-    text = re.sub(r"^(\d)[.,]0+$", r"\1", text)  # a column formatted with decimals
-    if text in _KIND_OF:
-        return _KIND_OF[text], ()
-    words = re.findall(r"[^\s,;+&/]+", text)
-    words = [word for word in words if word not in ("and", "finger", "fingers", "digit")]
-    # The palm beside a finger adds nothing that a map of fingers could hold.
-    fingers = [_FINGER_OF.get(word) for word in words if word not in _KINDS["other"]]
-    if not fingers or None in fingers:
-        return None
-    return "fingers", tuple(dict.fromkeys(filter(None, fingers)))

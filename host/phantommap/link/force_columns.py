@@ -1,0 +1,259 @@
+"""Which column of a table of forces is which finger. In doubt, it refuses."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice, pairwise
+
+from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps.headings import MAX_TITLE_ROWS, NEWTONS, SECONDS, Heading, find_header
+from phantommap.maps.tables import Row, Table, log, to_number
+
+TIME = "time"
+FINGER_NAMES = tuple(NAMES[finger] for finger in FINGERS)
+HEADINGS = "time_s, " + ", ".join(FINGER_NAMES)
+EVIDENCE_ROWS = 8  # a column that rises in this many is a clock or a counter
+
+# As Arduino's serial plotter takes them, and as in a line of JSON.
+PAIR = re.compile(
+    r"""([^\W\d_][\w ()\[\]]{0,40}?)["']?\s*[:=]\s*["']?"""
+    r"([-+]?[\d.](?:[\d.:]|[eE][-+]?\d|,(?=\d)|[-T](?=\d))*(?: ?(?:m?N|ms)\b(?!\s*[:=]))?|\w+)"
+)
+
+_FINGER_OF = {
+    **{word: NAMES[f] for f in FINGERS for word in (NAMES[f], f"f {f}", f"finger {f}", f"d {f}")},
+    **{"pointer": "index", "idx": "index", "mid": "middle", "pinky": "little", "pinkie": "little"},
+    "small": "little",
+}
+_FILLER = re.compile(
+    r"\b(forces?|(finger)?tip|fsr|sensor|load|normal|left|right|hand|field|(finger|f)(?! \d))\b"
+)
+_TIME_WORDS = {"time", "t", "timestamp", "elapsed", "epoch", "datetime", "clock"}
+_TIME_FILLERS = {"stamp", "unix", "date", "utc", "local", "pc", "host", "system", "of", "day"}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of forces, where they do not say it themselves."""
+
+    rate_hz: float | None = None  # overrules a time column
+    columns: Sequence[str] | None = None  # headings in place of the table's own; "-" for a spare
+    time_unit: str | None = None  # a key of SECONDS
+    force_unit: str | None = None  # a key of NEWTONS
+    zero: bool | None = None  # whether the first forces are resting offsets; None if they are small
+
+    def __post_init__(self) -> None:
+        if self.rate_hz is not None and not 0 < self.rate_hz <= 1e6:
+            raise PhantomMapError("The rate is a number of rows per second.", option="rate_hz")
+        for option, units in ("time_unit", SECONDS), ("force_unit", NEWTONS):
+            if getattr(self, option) not in (None, *units):
+                raise PhantomMapError(f"Give one of the units {', '.join(units)}.", option=option)
+
+
+@dataclass(frozen=True)
+class Columns:
+    first_line: int  # of the samples
+    width: int
+    fingers: dict[str, tuple[int, str]]  # by name: its place, and its unit
+    time: tuple[int, str] | None  # the unit may be empty
+    headed: bool
+    labels: tuple[str, ...] = ()  # where every value has one
+
+
+def name_of(heading: Heading) -> str:
+    """A finger, TIME or nothing. "thumb_angle" is nothing."""
+    words = set(heading.words)
+    if words & _TIME_WORDS and words <= _TIME_WORDS | _TIME_FILLERS:
+        return TIME
+    if not words and heading.unit in SECONDS:
+        return TIME
+    return _FINGER_OF.get(" ".join(_FILLER.sub("", " ".join(heading.words)).split()), "")
+
+
+def values_of(table: Table, row: Row, labelled: bool) -> tuple[tuple[str, ...], Row]:
+    """A row's labels, and the row without them or the brackets of a printed list."""
+    if labelled:
+        pairs = PAIR.findall(table.lines[row.line - table.first_line][:2000])
+        return tuple(label.strip() for label, _ in pairs), row._replace(cells=[v for _, v in pairs])
+    first, last = row.cells[0], row.cells[-1]
+    if first[:1] + last[-1:] in ("[]", "()") and first[-1] not in "])":
+        row = row._replace(cells=[first[1:], *row.cells[1:-1], last[:-1]][not first[1:] :])
+    return (), row
+
+
+def find_columns(table: Table, hints: Hints, whole: bool = True) -> Columns | None:
+    """From the first lines. Unless the table is whole, None asks for more of them."""
+    rows = list(islice(table.rows(), MAX_TITLE_ROWS + EVIDENCE_ROWS))
+    whole |= len(rows) > MAX_TITLE_ROWS
+    pairs = [values_of(table, row, True) for row in rows if not row.comment]
+    pairs = [(labels, row) for labels, row in pairs if len(labels) > 1 or fingers_named(labels)]
+    paired = {row.line for _, row in pairs}
+    plain = [values_of(table, row, False)[1] for row in rows if row.line not in paired]
+    labels: tuple[str, ...] = ()
+    header = None
+    if len(pairs) > sum(map(_is_numeric, plain)):
+        # The last among equals, since the first line may have lost its beginning.
+        labels = Counter(labels for labels, _ in pairs[::-1]).most_common(1)[0][0]
+        samples = [row for each, row in pairs if each == labels]
+        headings = list(map(Heading.of, labels))
+    elif not hints.columns and (header := find_header(rows, name_of, _score)):
+        headings = [heading for _, heading in header.columns]
+        samples = [row for row in plain if row.line > header.line and _has_number(row)]
+    else:
+        samples, headings = _unheaded(plain, hints, whole), []
+    if len(samples) < (1 if whole or header else 2):
+        if whole:
+            raise no_forces(table)
+        return None
+    where = table.where(header.line if header else samples[0].line)
+    headed = bool(headings or hints.columns)
+    width = len(samples[0].cells)
+    if hints.columns:
+        headings = list(map(Heading.of, hints.columns))
+    if (hints.columns or (header and table.separator == " ")) and len(headings) != width:
+        raise _unclear(where, f"has {len(headings)} headings for {width} values")
+    if not headed:
+        words = [row for row in plain if row.line < samples[0].line and not _has_number(row)]
+        if words and len(words[-1].cells) == width and table.separator != " ":
+            raise _unclear(table.where(words[-1].line), "names no finger")
+        headings = list(map(Heading.of, (TIME, *FINGER_NAMES)[-width:]))
+    names = list(map(name_of, headings))
+    if not hints.columns:
+        doubtful = _counter_suspects(names, headings) if headed else [0]
+        rising = [place for place in doubtful if _rises(samples, place, by_one=headed)]
+        if rising and not whole and len(samples) < EVIDENCE_ROWS:
+            return None
+        if len(samples) < 3 and names.count("index") < 2:
+            rising = []  # too few rows to tell
+        if not headed:
+            _check_unheaded(where, samples, bool(rising))
+        for place in rising if headed else ():
+            log.warning("%s: %r counts the rows, and is no finger.", where, headings[place].text)
+            names[place] = ""
+    table.tell_unused(
+        [row.line for row in plain if row.line < samples[0].line and _is_numeric(row)],
+        "no whole row of forces",
+    )
+    fingers = _fingers(where, names, headings, hints)
+    times = [place for place, name in enumerate(names) if name == TIME]
+    units = {place: headings[place].unit for place in times}
+    time = max(units.items(), key=lambda each: each[1] in SECONDS, default=None)
+    first_line = samples[0].line
+    if header:  # so that a first row that is wrong is pointed out
+        first_line = rows[header.end].line
+    return Columns(first_line, len(headings), fingers, time, headed, labels)
+
+
+def no_forces(table: Table) -> PhantomMapError:
+    seen = next((line.strip()[:60] for line in reversed(table.lines) if line.strip()), "")
+    return PhantomMapError(
+        f"No forces were found in {table.source}, whose lines are such as {seen!r}. It needs rows "
+        f"of numbers under {HEADINGS}.",
+        option="columns",
+    )
+
+
+def _unclear(where: str, what: str) -> PhantomMapError:
+    return PhantomMapError(
+        f"{where} {what}. Say what each column is, with the headings {HEADINGS}.", option="columns"
+    )
+
+
+def _score(names: set[str]) -> float:
+    """Never 1, since a title may name fingers too."""
+    return len(names) / 10 if names - {TIME} else 0
+
+
+def fingers_named(cells: Sequence[str]) -> dict[str, int]:
+    """Their places."""
+    names = (name_of(Heading.of(cell)) for cell in cells)
+    return {name: place for place, name in enumerate(names) if name in FINGER_NAMES}
+
+
+def _has_number(row: Row) -> bool:
+    return not row.comment and any(re.match(r"[-+−]?\.?\d", cell) for cell in row.cells)
+
+
+def _is_numeric(row: Row) -> bool:
+    numbers = sum(to_number(cell) is not None for cell in row.cells)
+    return not row.comment and 2 * numbers >= len(row.cells) and (numbers > 1 or not row.cells[1:])
+
+
+def _unheaded(rows: list[Row], hints: Hints, whole: bool) -> list[Row]:
+    """The rows from the first whole sample on. A serial line is often joined in mid-line."""
+    samples = [row for row in rows if _is_numeric(row) or (hints.columns and _has_number(row))]
+    if not whole:
+        samples = samples[1:]  # "25" may be the end of "0.25"
+    elif len(samples) > 1:
+        first, second = samples[0].cells, samples[1].cells
+        points = [bool(re.search(r"\d[.,]\d", cell)) for cell in (second[0], *first)]
+        cut = len(first) > 2 and points == [True, False] + [True] * (len(first) - 1)
+        samples = samples[len(first) < len(second) or cut :]
+    return samples
+
+
+def _counter_suspects(names: list[str], headings: list[Heading]) -> list[int]:
+    """Programs call a row's number "index". The finger's own column follows the thumb's."""
+    return [
+        place
+        for place, heading in enumerate(headings)
+        if heading.text.strip().casefold() in ("index", "idx")
+        and names[max(0, place - 1)] != "thumb"
+    ]
+
+
+def _rises(samples: list[Row], place: int, by_one: bool) -> bool:
+    cells = ["".join(row.cells[place : place + 1]) for row in samples[:EVIDENCE_ROWS]]
+    steps = [(to_number(b) or 0) - (to_number(a) or 0) for a, b in pairwise(cells)]
+    return all(step == 1 if by_one else step > 0 for step in steps)
+
+
+def _check_unheaded(where: str, samples: list[Row], first_rises: bool) -> None:
+    firsts = [row.cells[0] for row in samples]
+    if (width := len(samples[0].cells)) == len(FINGERS):
+        if first_rises:
+            raise _unclear(
+                where, "has no headings, and its first column may count or time the rows"
+            )
+    elif width != len(FINGERS) + 1:
+        raise _unclear(where, "has no headings above it")
+    elif ":" not in firsts[0] and len(firsts) > 1:
+        steps = [(to_number(b) or 0) - (to_number(a) or 0) for a, b in pairwise(firsts)]
+        if min(steps) < 0 or 2 * sum(step > 0 for step in steps) <= len(steps):
+            raise _unclear(where, "has no headings, and its first column is no time")
+
+
+def _fingers(
+    where: str, names: list[str], headings: list[Heading], hints: Hints
+) -> dict[str, tuple[int, str]]:
+    fingers: dict[str, tuple[int, str]] = {}
+    for place, (name, heading) in enumerate(zip(names, headings, strict=True)):
+        if name in FINGER_NAMES and (unit := hints.force_unit or heading.unit or "N") in NEWTONS:
+            if name in fingers:
+                raise _unclear(where, f"has two columns for {name}")
+            fingers[name] = place, unit
+    missing = [name for name in FINGER_NAMES if name not in fingers]
+    for name, heading in zip(names, headings, strict=True):
+        if name in missing:
+            raise PhantomMapError(
+                f'{where}: the unit of "{heading.text[:40]}", {heading.unit!r}, is no force. '
+                f"Convert it to one of {', '.join(NEWTONS)}.",
+                option="force_unit",
+            )
+        if not name and heading.text.casefold() not in ("index", "idx", "id"):
+            for word in heading.words:
+                if close := get_close_matches(word, missing, 1, 0.75):
+                    raise _unclear(where, f'has "{heading.text[:40]}", which may mean {close[0]}')
+    if not fingers:
+        raise _unclear(where, "names no finger")
+    spare = [
+        each.text for name, each in zip(names, headings, strict=True) if not name and each.words
+    ]
+    if missing and spare and not hints.columns:
+        log.warning(
+            "%s has no %s. Not used: %s.", where, " or ".join(missing), ", ".join(spare[:9])
+        )
+    return fingers

@@ -1,0 +1,149 @@
+"""A table's headings: under any title, in one row or several, with units above or beside them."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from phantommap.maps.limb import plain
+from phantommap.maps.tables import Row, to_number
+
+MAX_TITLE_ROWS = 200
+MAX_COLUMNS = 200  # that are searched for headings
+
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+DEGREES = {"deg": 1.0, "rad": 57.29578}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+NEWTONS = {"N": 1.0, "mN": 1e-3, "g": 0.00980665, "kg": 9.80665, "lb": 4.448222}
+
+_SPELLINGS = {
+    "mm": "millimetres millimeters",
+    "cm": "centimetres centimeters",
+    "m": "metres meters",
+    "in": "inch inches",
+    "deg": "degree degrees",
+    "rad": "radians",
+    "s": "sec secs seconds",
+    "ms": "msec millis milliseconds",
+    "us": "μs usec micros microseconds",
+    "ns": "nanoseconds",
+    "N": "newton newtons",
+    "mN": "millinewtons",
+    "g": "gf grams",
+    "kg": "kgf",
+    "lb": "lbf lbs",
+    # These convert to nothing, and are known so that they are never taken for no unit at all.
+    "px": "pixel pixels",
+    "percent": "pct",
+    "clock": "oclock",
+    "V": "volts mv",
+    "raw": "adc counts",
+    "min": "minutes",
+    "kPa": "pa",
+}
+_UNIT_OF = {
+    word: unit for unit, words in _SPELLINGS.items() for word in (unit.lower(), *words.split())
+}
+_SIGNS = str.maketrans({"°": " deg ", "º": " deg ", "%": " percent ", "”": " in ", '"': " in "})
+# Not the "M" of "Sex, M", nor the last word of "Check in".
+_MEANT_AS_UNIT = re.compile(r"[(\[_°]|\bin \w|\bunit|\b([cm]m|m[ns]|px|deg\w*|inch\w*)\b", re.I)
+_QUANTITY = re.compile(r"(.*[\d.])\s*(\D+)")
+_BRACKETS = re.compile(r"[(\[{](.*?)[)\]}]")
+
+
+class Heading(NamedTuple):
+    text: str  # as typed
+    words: tuple[str, ...]  # in lower case, without the unit and whatever is in brackets
+    unit: str = ""  # a key of the tables above, or else the words in brackets
+
+    @classmethod
+    def of(cls, text: str) -> "Heading":
+        spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text[:100])  # thumbForce
+        lower = plain(spaced.translate(_SIGNS)).replace("o'clock", "oclock")
+        words, aside = _words(_BRACKETS.sub(" ", lower)), _words(" ".join(_BRACKETS.findall(lower)))
+        units = [_UNIT_OF[word] for word in words + aside if word in _UNIT_OF]
+        if len(units) > 1 or "in" in words[:-1] + aside[:-1]:  # "x in cm"
+            units = [unit for unit in units if unit != "in"]
+        unit = " ".join(dict.fromkeys(units)) or " ".join(aside)
+        return cls(text, tuple(word for word in words if word not in _UNIT_OF), unit)
+
+
+class Header(NamedTuple):
+    line: int
+    columns: list[tuple[str, Heading]]  # each one's name, or "" if it is of no use
+    end: int  # the index of the first row below it
+
+
+def unit_of(text: str) -> str:
+    """The unit, if that is all that a cell holds."""
+    heading = Heading.of(text)
+    return heading.unit if heading.unit in _SPELLINGS and not heading.words else ""
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """A cell such as "3.5 cm" as its number and its unit. Any other is left whole."""
+    match = _QUANTITY.fullmatch(text[:60])
+    return (match[1], unit) if match and (unit := unit_of(match[2])) else (text, "")
+
+
+def find_header(
+    rows: Sequence[Row], name_of: Callable[[Heading], str], score: Callable[[set[str]], float]
+) -> Header | None:
+    """The row whose names score highest, read with its neighbours. A score of 1 ends the search."""
+    best, best_score = None, 0.0
+    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        own = _headings(row)
+        continued = bool(best and best.end == index and _wordy(row))
+        if not (continued or any(map(name_of, own))):
+            continue
+        above = _wordy(rows[index - 1]) if index else []
+        below = _wordy(rows[index + 1]) if index + 1 < len(rows) else []
+        if any(each.words for each in below):
+            below = []  # no row of units
+        columns = _stacked(above, own, below, name_of)
+        found = score({name for name, _ in columns} - {""})
+        if found > best_score or (continued and found == best_score):
+            best, best_score = Header(row.line, columns, index + 1 + bool(below)), found
+        if best_score >= 1:
+            break
+    return best
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", text)
+
+
+def _headings(row: Row) -> list[Heading]:
+    if 2 * sum(to_number(cell) is not None for cell in row.cells) > len(row.cells):
+        return []
+    return [Heading.of(cell) for cell in row.cells[:MAX_COLUMNS]]
+
+
+def _wordy(row: Row) -> list[Heading]:
+    """A row with a number in it is about something else, such as "Height (cm), 180"."""
+    return [] if any(re.search(r"\d", cell) for cell in row.cells) else _headings(row)
+
+
+def _stacked(
+    above: list[Heading],
+    own: list[Heading],
+    below: list[Heading],
+    name_of: Callable[[Heading], str],
+) -> list[tuple[str, Heading]]:
+    only_units = all(unit_of(each.text) for each in above if each.text)
+    is_title = sum(bool(each.text) for each in above) < 2
+    columns, group, group_unit = [], Heading("", ()), ""
+    for top, heading, bottom in zip_longest(above, own, below, fillvalue=group):
+        if top.text:  # it also stands over the empty cells to its right, as a merged cell does
+            meant = only_units or _MEANT_AS_UNIT.search(top.text)
+            group, group_unit = top, top.unit if meant and top.unit in _SPELLINGS else ""
+        both = heading._replace(words=group.words + heading.words)
+        if not heading.words and name_of(top) and (heading.text or not is_title):
+            heading = top._replace(unit=heading.unit or top.unit)
+        elif heading.words and not name_of(heading) and name_of(both):
+            heading = both
+        heading = heading._replace(unit=heading.unit or bottom.unit or group_unit)
+        columns.append((name_of(heading), heading))
+    while columns and not columns[-1][1].text:
+        columns.pop()
+    return columns
