@@ -1,15 +1,27 @@
 """`phantommap comfort`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from phantommap.cli.common import FILE, json_option, next_step, print_json, print_table, quoted
-from phantommap.cli.limb import Limb, limb_options
-from phantommap.cli.method_options import modalities_on, modality_option
+from phantommap.cli.common import (
+    FILE,
+    Numbers,
+    json_option,
+    next_step,
+    print_json,
+    print_table,
+    quoted,
+)
+from phantommap.cli.limb_options import limb_options
+from phantommap.cli.method_options import modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
-from phantommap.errors import PhantomMapError
+from phantommap.maps.geometry import Placement
+
+if TYPE_CHECKING:
+    from phantommap.session.intake import Intake
 
 
 @click.command()
@@ -23,6 +35,13 @@ from phantommap.errors import PhantomMapError
     multiple=True,
     help="Only this actuator of a socket. May be given several times.",
 )
+@click.option(
+    "--place",
+    type=Numbers(2, 3),
+    metavar="X,Y[,TURN]",
+    help="Where the array now is: its top left corner in mm from the landmark, and degrees "
+    "clockwise about its centre. [default: where it last was]",
+)
 @limb_options
 @participant_options
 @json_option
@@ -31,7 +50,8 @@ def command(
     port: str | None,
     modality: str | None,
     actuators: tuple[int, ...],
-    limb: Limb,
+    place: tuple[float, ...] | None,
+    intake: "Intake",
     simulation: Simulation | None,
     as_json: bool,
 ) -> None:
@@ -44,43 +64,28 @@ def command(
     Example:
       phantommap comfort p01.jsonl --wearer P01 --side left
     """
-    from phantommap.cli.sitting import COMFORT_NOTICE, sitting
-    from phantommap.session.comfort import Staircase
+    from phantommap.cli.sitting import open_sitting
+    from phantommap.session.comfort import comfort
+    from phantommap.session.overview import levels_json
 
-    with sitting(path, port, simulation, limb.header(path, may_ask=not simulation)) as sit:
-        board = sit.device.board
-        modalities = modalities_on(board, modality)
-        if actuators and (board.is_matrix or max(actuators) >= board.count):
-            raise PhantomMapError(
-                f"{board.name} has no actuator {max(actuators)} with a range of its own. "
-                "Leave --actuator out."
-            )
-        fitting = sit.journal.session.fitting_for(board)
-        actuators = actuators or (fitting.active if fitting else ())
-        with sit.on_board() as (examiner, rig):
-            examiner.rest(COMFORT_NOTICE)
-            for each in modalities:
-                if actuators:
-                    Staircase(examiner, rig).for_actuators(each, actuators)
-                else:
-                    Staircase(examiner, rig).for_array(each)
+    with open_sitting(path, port, simulation, intake) as sit:
+        levels = comfort(sit, modality, actuators, Placement(*place) if place else None)
+        fitted = sit.history.fitting(sit.attached().board)
 
-    comforts = sorted(rig.comforts.values(), key=lambda c: (c.modality, c.actuator is None))
     if as_json:
-        names = ("modality", "actuator", "faintest", "strongest")
-        print_json({"comfort": [{name: getattr(c, name) for name in names} for c in comforts]})
+        print_json({"comfort": levels_json(levels)})
     else:
-        rest = "others" if any(comfort.actuator is not None for comfort in comforts) else "all"
+        rest = "others" if any(actuator is not None for _, actuator in levels) else "all"
         print_table(
             ("Modality", "Actuator", "Faintest", "Strongest"),
             (
                 (
-                    c.modality,
-                    rest if c.actuator is None else c.actuator,
-                    f"{c.faintest / 10:g}%" if c.strongest else "none: stays still",
-                    f"{c.strongest / 10:g}%",
+                    name,
+                    rest if actuator is None else actuator,
+                    f"{each.faintest / 10:g}%" if each.strongest else "none: stays still",
+                    f"{each.strongest / 10:g}%",
                 )
-                for c in comforts
+                for (name, actuator), each in levels.items()
             ),
         )
-    next_step(f"phantommap {'upload' if fitting else 'calibrate'} {quoted(path)}")
+    next_step(f"phantommap {'upload' if fitted else 'calibrate'} {quoted(path)}")

@@ -1,95 +1,126 @@
-"""The options that say whose limb a session is of."""
+"""`phantommap limb`"""
 
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from phantommap.cli.common import Millimetres
-from phantommap.errors import PhantomMapError
-from phantommap.maps.geometry import MAX_SIDE_MM
+from phantommap.cli.common import FILE, json_option, next_step, print_json, print_table, quoted
+from phantommap.cli.limb_options import limb_options
 
 if TYPE_CHECKING:
-    from phantommap.session.events import Header, Side
+    from phantommap.session.intake import Intake
 
 
-@dataclass(frozen=True)
-class Limb:
-    """What the user gave; None for what they did not."""
-
-    wearer: str | None = None
-    side: "Side | None" = None
-    landmark: str | None = None
-    circumference: int | None = None
-
-    def header(self, path: Path, may_ask: bool = False) -> "Header":
-        """The header of the session at `path`: its own if it exists, which must agree."""
-        from phantommap.session.journal import is_new
-        from phantommap.session.record import read_header
-        from phantommap.session.wearer import new_header
-
-        if is_new(path):
-            limb = self._asked(path) if may_ask and sys.stdin.isatty() else self
-            return new_header(path, limb.wearer, limb.side, limb.landmark, limb.circumference)
-        header = read_header(path)
-        stored = Limb(header.pseudonym, header.side, header.landmark, header.circumference_mm)
-        for name in (field.name for field in fields(self)):
-            given, kept = getattr(self, name), getattr(stored, name)
-            if given is not None and str(given).casefold().split() != str(kept).casefold().split():
-                raise PhantomMapError(
-                    f"{path} was started with {name} {kept or 'not given'}, not {given}. Leave "
-                    f"--{name} out to go on with it, or name a new session file."
-                )
-        return header
-
-    def _asked(self, path: Path) -> "Limb":
-        from phantommap.session.wearer import headers_in
-
-        wearer, side = self.wearer, self.side
-        if wearer is None:
-            known = {header.pseudonym for _, header in headers_in(path.parent) if header.named}
-            hint = f"in this folder: {', '.join(sorted(known))}" if known else "such as P01"
-            question = f"The wearer's pseudonym, never their name ({hint})"
-            wearer = click.prompt(question, default="", show_default=False, err=True) or None
-        if side is None:
-            sides = click.Choice(["left", "right", "unknown"], case_sensitive=False)
-            typed: Any = click.prompt("Which arm", type=sides, default="unknown", err=True)
-            side = None if typed == "unknown" else typed
-        return replace(self, wearer=wearer, side=side)
-
-
-_OPTIONS = (
-    click.option(
-        "--wearer",
-        metavar="PSEUDONYM",
-        help="Whose session this is. Painful areas follow a pseudonym through its folder.",
-    ),
-    click.option(
-        "--side", type=click.Choice(["left", "right"], case_sensitive=False), help="Which arm."
-    ),
-    click.option(
-        "--landmark", help='What positions are measured from, such as "lateral epicondyle".'
-    ),
-    click.option(
-        "--circumference",
-        type=Millimetres(50, MAX_SIDE_MM),
-        help="Around the limb, so that the map can wrap.",
-    ),
+@click.command()
+@click.argument("path", metavar="SESSION", type=FILE)
+@click.option(
+    "--pain",
+    multiple=True,
+    metavar="AREA",
+    help="Skin that has hurt, given as for --keep-out, or `last` for the last touch. It is masked "
+    "with a margin.",
 )
+@click.option(
+    "--lift",
+    multiple=True,
+    metavar="AREA",
+    help="Lift a painful or keep-out area, by its name or number. Asks for confirmation.",
+)
+@click.option(
+    "--unmask",
+    multiple=True,
+    type=click.IntRange(0),
+    metavar="ACTUATOR",
+    help="Free an actuator that has been moved off the skin that it was masked for. Asks too.",
+)
+@click.option("--array", metavar="SOCKET", help="With --unmask: which socket, if several have it.")
+@click.option("--reason", default="", help="Why something is lifted, for the record.")
+@click.option("--yes", is_flag=True, help="Confirm a lift without being asked.")
+@limb_options
+@json_option
+def command(path: Path, intake: "Intake", as_json: bool, **changes: Any) -> None:
+    """Show what is known of a limb; add or lift forbidden skin.
+
+    It reads all the limb's sessions in the folder. With --wearer or --keep-out, a new SESSION is
+    started, so that skin can be ruled out before the first touch.
+
+    \b
+    Example:
+      phantommap limb p01.jsonl
+      phantommap limb p01.jsonl --keep-out graft=30,60,20,10 --keep-out scar=C4:D5
+      phantommap limb p01.jsonl --lift graft --reason "healed"
+    """
+    from phantommap.cli.operators import person_for
+    from phantommap.session.overview import change_limb, overview
+
+    with person_for(None, None) as person:
+        known = overview(change_limb(path, intake, person, **changes))
+    if as_json:
+        print_json(known)
+    else:
+        _print(known)
+    lifted = changes["lift"] or changes["unmask"]
+    if known["problems"]:
+        next_step("settle what is named above; until then nothing is touched or fitted")
+    elif any(s["needs_upload"] or (s["uploaded"] and lifted) for s in known["sockets"]):
+        next_step(f"with each of the limb's sockets attached, phantommap upload {quoted(path)}")
+    else:
+        next_step(f"phantommap calibrate {quoted(path)}, or layout, assign or report")
 
 
-def limb_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options. The function gets them together as `limb`."""
+def _print(known: dict[str, Any]) -> None:
+    side = "side unknown" if known["side"] == "unknown" else f"{known['side']} arm"
+    click.echo(f"{known['wearer']}, {side}. {known['shape']}")
+    if known["amputation"]:
+        click.echo(f"Amputation: {known['amputation']}")
+    click.echo()
+    print_table(
+        ("Session", "Date", "Answers"),
+        (
+            (s["path"] + " (simulated)" * s["simulated"], s["date"], s["answers"])
+            for s in known["sessions"]
+        ),
+    )
+    click.echo()
+    if known["areas"]:
+        print_table(
+            ("Number", "Kind", "Name", "x mm", "y mm", "Size mm", "From"),
+            (
+                (
+                    a["number"],
+                    a["kind"],
+                    a["name"],
+                    *((f"{a['x_mm']:g}", f"{a['y_mm']:g}") if a["placed"] else "??"),
+                    f"{a['width_mm']:g}×{a['height_mm']:g}",
+                    a["session"],
+                )
+                for a in known["areas"]
+            ),
+        )
+    else:
+        click.echo("No painful or keep-out area.")
+    if known["lifted"]:
+        click.echo(f"Lifted: {', '.join(area['label'] for area in known['lifted'])}.")
+    for socket in known["sockets"]:
+        click.echo(f"\n{_socket_in_words(socket)}")
+    if notices := [*known["notices"], *known["problems"], *known["uploads_due"]]:
+        click.echo("\n" + "\n".join(notices))
 
-    @wraps(function)
-    def gathered(*args: Any, **values: Any) -> Any:
-        limb = Limb(**{field.name: values.pop(field.name) for field in fields(Limb)})
-        return function(*args, limb=limb, **values)
 
-    for option in reversed(_OPTIONS):
-        option(gathered)
-    return gathered
+def _socket_in_words(socket: dict[str, Any]) -> str:
+    at = socket["placement"]
+    place = "place unknown"
+    if at:
+        turned = f", turned {at['rotation_deg']:g}°" * bool(at["rotation_deg"])
+        how = "at" if socket["fixed"] else "planned for"
+        place = f"{how} x {at['x_mm']:g}, y {at['y_mm']:g} mm{turned}"
+    uploaded = f", uploaded on {socket['uploaded']}" if socket["uploaded"] else ""
+    lines = [f"{socket['name']}: {place}{uploaded}."]
+    if socket["masked"]:
+        lines.append(f"  Masked actuators: {', '.join(map(str, socket['masked']))}.")
+    for modality in dict.fromkeys(each["modality"] for each in socket["comfort"]):
+        levels = [c["strongest"] / 10 for c in socket["comfort"] if c["modality"] == modality]
+        span = "–".join(f"{level:g}" for level in sorted({min(levels), max(levels)}))
+        lines.append(f"  Strongest comfortable {modality}: {span}%.")
+    return "\n".join(lines)

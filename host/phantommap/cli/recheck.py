@@ -13,15 +13,15 @@ from phantommap.cli.common import (
     print_table,
     quoted,
 )
-from phantommap.cli.method_options import modalities_on, modality_option
+from phantommap.cli.method_options import modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
-from phantommap.cli.worn_socket import apply_option, may_ask, put_into_use, step_to_daily_use
-from phantommap.fitting.result import Fitting
+from phantommap.cli.worn_socket import apply_option, step_to_daily_use
 from phantommap.maps.fingers import NAMES
 
 if TYPE_CHECKING:
     from phantommap.fitting.shift import Finding
+    from phantommap.session.recheck import Rechecked
 
 
 @click.command()
@@ -39,7 +39,7 @@ def command(
     simulation: Simulation | None,
     as_json: bool,
 ) -> None:
-    """Check in at most 12 questions whether the socket has shifted.
+    """Check in at most 12 questions whether the socket has twisted or slid.
 
     If an actuator is no longer felt as its finger, this says where the socket seems to sit, and
     offers a profile corrected for there. `upload --rollback` restores the one before.
@@ -48,37 +48,30 @@ def command(
     Example:
       phantommap recheck p01.jsonl
     """
-    from phantommap.cli.sitting import sitting
-    from phantommap.session.profile import fitting_on
-    from phantommap.session.recheck import recheck, shift_test
+    from phantommap.cli.sitting import open_sitting
+    from phantommap.session.recheck import correct_socket, recheck
 
-    with sitting(path, port, simulation) as sit:
-        session = sit.journal.session
-        fitting = fitting_on(session, sit.device)
-        modality = modalities_on(fitting.board, modality)[0]
-        test = shift_test(session, fitting, modality)
-        with sit.questions([modality]) as examiner:
-            finding, questions = recheck(examiner, test, modality)
-        corrected = finding.corrected
+    with open_sitting(path, port, simulation) as sit:
+        check = recheck(sit, modality)
+        session, finding, corrected = sit.session, check.finding, check.finding.corrected
         if not as_json:
-            _print(finding, fitting, questions, session.simulated)
-        if corrected and may_ask(apply):
-            apply = click.confirm("Upload the corrected profile?", err=True)
-        applied = bool(corrected and apply)
-        if corrected and applied:
-            put_into_use(sit, corrected, "recheck")
+            _print(check, session.simulated)
+        applied = correct_socket(sit, check, apply)
         step = step_to_daily_use(sit, applied)
 
     if as_json:
         print_json(
             {
-                "questions": questions,
+                "questions": check.questions,
                 "alarm": finding.alarm,
                 "harm_chance": round(finding.harm_chance, 3),
                 "moved": finding.moved,
                 "shift_mm": finding.shift_mm,
+                "twist_deg": finding.twist_deg,
+                "slide_mm": finding.shift_mm[1],
+                "on_forbidden_skin": check.endangered,
                 "spread_mm": round(finding.spread_mm, 1),
-                "fingers": fitting.fingers,
+                "fingers": check.fitting.fingers,
                 "corrected_fingers": corrected and corrected.fingers,
                 "applied": applied,
                 "simulated": session.simulated,
@@ -86,13 +79,17 @@ def command(
         )
     elif corrected:
         click.echo("Uploaded the corrected profile." if applied else "The profile is unchanged.")
-    if finding.alarm and not applied:
+    if (finding.alarm or check.endangered) and not applied:
         step = f"put the socket on again, then phantommap recheck {quoted(path)}"
         step += "; --apply corrects the profile instead" if corrected else ""
     next_step(step)
 
 
-def _print(finding: "Finding", fitting: Fitting, questions: int, simulated: bool) -> None:
+def _print(check: "Rechecked", simulated: bool) -> None:
+    finding, fitting, questions = check.finding, check.fitting, check.questions
+    if check.endangered:
+        numbers = ", ".join(map(str, check.endangered))
+        click.echo(f"As it seems to sit, the socket presses on FORBIDDEN skin: actuator {numbers}.")
     answers = f"{questions} {'simulated ' * simulated}answer{'s' * (questions != 1)}"
     if not finding.alarm:
         click.echo(f"From {answers}: no sign that any actuator is felt as the wrong finger.")
@@ -100,7 +97,7 @@ def _print(finding: "Finding", fitting: Fitting, questions: int, simulated: bool
     click.echo(f"From {answers}: NOT every actuator is felt as its finger.")
     if finding.moved:
         click.echo(
-            f"The socket seems to sit {_where(finding.shift_mm)}, seen from outside with the "
+            f"The socket seems to have {_where(finding)}, seen from outside with the "
             f"distal end down, give or take {finding.spread_mm:.0f} mm."
         )
     elif any(fitting.found_shift_mm):
@@ -124,10 +121,17 @@ def _print(finding: "Finding", fitting: Fitting, questions: int, simulated: bool
         )
 
 
-def _where(shift_mm: tuple[float, float]) -> str:
-    ways = (("to the left", "to the right"), ("towards the body", "towards the distal end"))
-    parts = [f"{abs(mm):g} mm {way[mm > 0]}" for mm, way in zip(shift_mm, ways, strict=True) if mm]
-    return " and ".join(parts) or "slightly off"
+def _where(finding: "Finding") -> str:
+    across_mm, along_mm = finding.shift_mm
+    ways = []
+    if across_mm:
+        way = f"{abs(across_mm):g} mm to the {'right' if across_mm > 0 else 'left'}"
+        twist_deg = finding.twist_deg
+        ways.append(f"moved {way}" if twist_deg is None else f"twisted {abs(twist_deg):g}° ({way})")
+    if along_mm:
+        end = "the distal end" if along_mm > 0 else "the body"
+        ways.append(f"slid {abs(along_mm):g} mm towards {end}")
+    return " and ".join(ways) or "moved slightly"
 
 
 def _role(finger: int) -> str:

@@ -1,6 +1,5 @@
 """`phantommap upload`"""
 
-import sys
 from pathlib import Path
 
 import click
@@ -13,42 +12,35 @@ from phantommap.cli.common import (
     print_table,
     quoted,
 )
-from phantommap.cli.ports import open_device, port_option
-from phantommap.errors import PhantomMapError
+from phantommap.cli.ports import port_option
 from phantommap.maps.fingers import NAMES
-from phantommap_protocol.codes import MODALITIES
+from phantommap_protocol.codes import MODALITIES, SIDES
 
 
 @click.command()
 @click.argument("path", metavar="SESSION", type=EXISTING_FILE)
 @port_option
 @click.option("--rollback", is_flag=True, help="Restore the socket's previous profile instead.")
-@click.option("--replace-wearer", is_flag=True, help="Replace another wearer's profile unasked.")
+@click.option("--replace-wearer", is_flag=True, help="Replace another limb's profile unasked.")
 @json_option
 def command(
     path: Path, port: str | None, rollback: bool, replace_wearer: bool, as_json: bool
 ) -> None:
-    """Store fingers, comfort and painful areas on the socket.
+    """Store fingers, comfort and masks on the socket.
 
     \b
     Example:
       phantommap upload p01.jsonl
       phantommap upload p01.jsonl --rollback
     """
-    from phantommap.session.journal import open_journal
-    from phantommap.session.profile import fitting_on, other_wearer, roll_back, upload
+    from phantommap.cli.sitting import open_sitting
+    from phantommap.session.profile import roll_back, upload
 
-    with open_journal(path) as journal, open_device(port) as (device, _):
-        if rollback:
-            profile = roll_back(journal, device)
-        else:
-            fitting_on(journal.session, device)
-            if (wearer := other_wearer(journal.session, device)) and not replace_wearer:
-                _confirm(wearer)
-            profile = upload(journal, device, replace_wearer=bool(wearer))
-        board = device.board
+    with open_sitting(path, port) as sit:
+        profile = roll_back(sit) if rollback else upload(sit, replace_wearer)
+        board = sit.attached().board
 
-    default_level = board.limits["default_level"]
+    default_level = board.limits.default_level
     used = [a for a, finger in enumerate(profile.fingers) if finger and a not in profile.masked]
     ranges = {
         modality: [profile.level_range(MODALITIES.index(modality), a, default_level) for a in used]
@@ -60,6 +52,7 @@ def command(
         print_json(
             {
                 "wearer": profile.wearer,
+                "side": SIDES[profile.side],
                 "simulated": profile.simulated,
                 "fingers": profile.fingers,
                 "masked": sorted(profile.masked),
@@ -70,7 +63,7 @@ def command(
     else:
         which = "previous " * rollback + "simulated " * profile.simulated
         click.echo(
-            f"{board.name} now holds the {which}profile of {journal.session.header.pseudonym}."
+            f"{board.name} now holds the {which}profile of {sit.session.header.pseudonym}."
         )
         print_table(
             ("Actuator", "Finger", *map(str.capitalize, ranges)),
@@ -80,7 +73,7 @@ def command(
             ),
         )
         if profile.masked:
-            click.echo(f"Masked as painful: {', '.join(map(str, sorted(profile.masked)))}.")
+            click.echo(f"Masked as painful or kept out: {', '.join(map(str, sorted(profile.masked)))}.")
         if unmeasured:
             click.echo(f"Comfort is not set for {' or '.join(unmeasured)}: a low default applies.")
     if unmeasured:
@@ -88,13 +81,4 @@ def command(
     else:
         next_step(
             f"phantommap verify {quoted(path)}; then hold the socket's button to start feedback"
-        )
-
-
-def _confirm(wearer: str) -> None:
-    question = f"The board holds the profile of {wearer!r}. Replace it, with no rollback?"
-    if not (sys.stdin.isatty() and click.confirm(question, err=True)):
-        raise PhantomMapError(
-            f"The board keeps the profile of another wearer, {wearer!r}. Check that it is the "
-            "right socket; to replace the profile, add --replace-wearer."
         )

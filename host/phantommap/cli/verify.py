@@ -13,19 +13,28 @@ from phantommap.cli.common import (
     print_table,
     quoted,
 )
-from phantommap.cli.method_options import modalities_on, modality_option
+from phantommap.cli.method_options import modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
-from phantommap.cli.worn_socket import apply_option, may_ask, put_into_use, step_to_daily_use
+from phantommap.cli.worn_socket import apply_option, step_to_daily_use
+from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import FINGERS, NAMES, NOTHING
 
 if TYPE_CHECKING:
-    from phantommap.fitting.verification import Failure, Score, Verification
+    from phantommap.fitting.result import Fitting
+    from phantommap.fitting.verification import Accuracy, Verification
+    from phantommap.session.sitting import Sitting
+    from phantommap.session.verify import Verified
 
 
 @click.command()
 @click.argument("path", metavar="SESSION", type=EXISTING_FILE)
 @port_option
+@click.option(
+    "--manual",
+    is_flag=True,
+    help="No hardware: test the planned sites with a pen, and move those that fail.",
+)
 @modality_option("each that the socket has")
 @click.option(
     "--rounds",
@@ -38,6 +47,7 @@ if TYPE_CHECKING:
 def command(
     path: Path,
     port: str | None,
+    manual: bool,
     modality: str | None,
     rounds: int | None,
     apply: bool | None,
@@ -52,54 +62,77 @@ def command(
     \b
     Example:
       phantommap verify p01.jsonl
+      phantommap verify p01.jsonl --manual
     """
-    from phantommap.cli.sitting import sitting
-    from phantommap.fitting.verification import mend
-    from phantommap.session.profile import fitting_on
-    from phantommap.session.verify import verify
+    from phantommap.cli.sitting import open_sitting
+    from phantommap.session.verify import mend_socket, sites_to_move, verify, verify_by_hand
 
-    with sitting(path, port, simulation) as sit:
-        fitting = fitting_on(sit.journal.session, sit.device)
-        modalities = modalities_on(fitting.board, modality)
-        with sit.questions(modalities) as examiner:
-            result = verify(examiner, fitting, modalities, rounds)
-        simulated = sit.journal.session.simulated
+    if manual and (port or modality):
+        raise PhantomMapError("--manual uses no board. Leave out --port and --modality.")
+    with open_sitting(path, port, simulation, manual=manual) as sit:
+        test = verify_by_hand(sit, rounds) if manual else verify(sit, modality, rounds)
+        result, simulated = test.result, sit.session.simulated
         if not as_json:
-            _print(result, simulated)
+            _print(result, simulated, test.movable)
+        more: dict[str, Any] = {}
+        if failed := sites_to_move(sit, test, apply):
+            applied, more = True, _move(sit, test, failed)
+            changes = more.pop("words")
+        else:
+            mended = None if test.movable else mend_socket(sit, test, apply)
+            applied, changes = bool(mended), _changes(test, mended, manual)
+        step = None if manual else step_to_daily_use(sit, applied)
 
-        failures = result.failures
-        accepted = failures if apply else ()
-        if may_ask(apply) and not result.doubt:
-            accepted = tuple(filter(None, map(_decide, failures)))
-        mended = mend(fitting, accepted)
-        applied = bool(accepted and mended.active and not result.doubt)
-        if applied:
-            put_into_use(sit, mended, "verify")
-        step = step_to_daily_use(sit, applied)
-
-    lost = [f for f in mended.unserved if applied and f not in fitting.unserved]
     if as_json:
-        print_json(_json(result) | {"applied": applied, "simulated": simulated})
-    elif failures:
-        click.echo("Uploaded the changed profile." if applied else "The profile is unchanged.")
-        if lost:
-            click.echo(f"Left without an actuator: {', '.join(NAMES[f] for f in lost)}.")
+        print_json(_json(result) | more | {"applied": applied, "simulated": simulated})
+    elif result.failures:
+        click.echo(changes)
+    again = f"phantommap verify {quoted(path)}{' --manual' * manual}"
     if result.doubt:
-        step = f"let the wearer rest, then phantommap verify {quoted(path)} again"
-    elif failures and not applied:
-        step = f"phantommap recheck {quoted(path)} if it may sit crooked, or verify with --apply"
-    next_step(step)
+        step = f"let the wearer rest, then {again} again"
+    elif result.failures and not applied:
+        crooked = f"phantommap recheck {quoted(path)} if it may sit crooked, or " * (not manual)
+        step = f"{crooked}{again} --apply"
+    elif failed:
+        step = f"{again} again, to test the new sites"
+    next_step(step or f"build the socket, then flash, trim and phantommap comfort {quoted(path)}")
 
 
-def _decide(failure: "Failure") -> "Failure | None":
-    choices = ["reassign"] * bool(failure.remedy) + ["drop", "keep"]
-    question = f"Actuator {failure.actuator} ({NAMES[failure.meant]})"
-    kinds = click.Choice(choices, case_sensitive=False)
-    choice = click.prompt(question, type=kinds, default=choices[0], err=True)
-    return {"reassign": failure, "drop": failure._replace(remedy=NOTHING)}.get(choice)
+def _move(sit: "Sitting", test: "Verified", failed: tuple[int, ...]) -> dict[str, Any]:
+    from phantommap.report.socket_files import move_failed_sites
+
+    moved = move_failed_sites(sit.journal, test.fitting, failed)
+    limb, fitting, files = sit.session.limb, moved.fitting, list(map(str, moved.paths))
+    old = [contact[:2] for contact in test.fitting.contacts]
+    sites = [
+        {"actuator": a, "finger": fitting.fingers[a], "x_mm": limb.wrapped(x_mm), "y_mm": y_mm}
+        for a, (x_mm, y_mm, *_) in enumerate(fitting.contacts)
+        if limb.distance_mm((x_mm, y_mm), old).min() > 0.5
+    ]
+    words = [
+        f"Actuator {s['actuator']} ({NAMES[s['finger']]}) is now at x {s['x_mm']:.0f}, "
+        f"y {s['y_mm']:.0f}: {limb.describe((s['x_mm'], s['y_mm']))}."
+        for s in sites
+    ]
+    if dropped := len(failed) - len(sites):
+        words.append(f"No other reliable skin was found for {dropped} of the failed sites.")
+    words += [*_left_without(test, fitting), *moved.notes, f"Wrote {', '.join(files)}."]
+    return {"moved": sites, "files": files, "words": "\n".join(words)}
 
 
-def _print(result: "Verification", simulated: bool) -> None:
+def _changes(test: "Verified", mended: "Fitting | None", manual: bool) -> str:
+    if mended is None:
+        return f"The {'plan' if manual else 'profile'} is unchanged."
+    done = "Changed the fitting; upload it." if manual else "Uploaded the changed profile."
+    return "\n".join([done, *_left_without(test, mended)])
+
+
+def _left_without(test: "Verified", fitting: "Fitting") -> list[str]:
+    lost = [NAMES[finger] for finger in fitting.unserved if finger not in test.fitting.unserved]
+    return [f"Left without an actuator: {', '.join(lost)}."] if lost else []
+
+
+def _print(result: "Verification", simulated: bool, movable: bool) -> None:
     for score in result.scores:
         _print_score(score, simulated)
     if result.substitutes:
@@ -119,14 +152,14 @@ def _print(result: "Verification", simulated: bool) -> None:
                         f"{_felt(finger)} ×{failure.felt.count(finger)}"
                         for finger in sorted(set(failure.felt))
                     ),
-                    f"reassign to {NAMES[failure.remedy]}" if failure.remedy else "drop",
+                    "move" if movable else _remedy(failure.remedy),
                 )
                 for failure in result.failures
             ),
         )
 
 
-def _print_score(score: "Score", simulated: bool) -> None:
+def _print_score(score: "Accuracy", simulated: bool) -> None:
     low, high = score.interval_percent
     click.echo(
         f"{score.modality.capitalize()}{' (simulated)' * simulated}: {score.right} of "
@@ -143,6 +176,10 @@ def _print_score(score: "Score", simulated: bool) -> None:
         ),
     )
     click.echo()
+
+
+def _remedy(finger: int) -> str:
+    return f"reassign to {NAMES[finger]}" if finger else "drop"
 
 
 def _felt(finger: int) -> str:

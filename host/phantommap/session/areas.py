@@ -6,10 +6,11 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import MAX_SIDE_MM, Patch, Placement
 from phantommap.maps.limb import plain
-from phantommap.session.events import KeepOut, Lifted, Placed
+from phantommap.session.events import KeepOut, Lifted, Pain, Placed
 from phantommap.session.history import Area, History
 from phantommap.session.journal import Journal
 from phantommap.session.person import Person
+from phantommap.session.wearer import sore_around
 
 MAX_AREAS = 1000  # on one limb
 MAX_NAME_CHARS = 80
@@ -53,6 +54,15 @@ def keep_out(journal: Journal, areas: Iterable[tuple[str, Patch]]) -> None:
     journal.append(*keep_out_lines(journal.history, areas))
 
 
+def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None = None) -> None:
+    """Mask skin that has hurt, with a margin. It is written whatever is wrong with the folder."""
+    history = journal.history
+    known = {a.recorded for a in history.areas if a.kind == "pain" and a.entry.limb == history.limb}
+    known &= set(journal.session.pain)
+    if areas := tuple(area for area in map(sore_around, sites) if area not in known):
+        journal.append(Pain(areas, unplaced))
+
+
 def areas_named(history: History, word: str | int) -> list[Area]:
     """The areas that hold and have this name, or else this number."""
     areas, text = [*history.areas, *history.misplaced], plain(str(word))
@@ -68,22 +78,19 @@ def areas_named(history: History, word: str | int) -> list[Area]:
     return found
 
 
-def lift(journal: Journal, person: Person, areas: Sequence[Area], reason: str = "") -> None:
-    """Let skin be touched again, and the actuators that were masked for it, once confirmed."""
+def lift(journal: Journal, person: Person | None, areas: Sequence[Area], reason: str = "") -> None:
+    """Let skin be touched again, and the actuators that were masked for it.
+
+    The person is asked to confirm. None stands for a user who has done so already.
+    """
     if areas:
         listed = "; ".join(map(str, areas))
         _confirm(person, f"Lift {listed}? That skin may then be touched and pressed on again.")
-        record_lift(journal, areas, reason)
-
-
-def record_lift(journal: Journal, areas: Sequence[Area], reason: str) -> None:
-    """As `lift`, for a caller whose user has already confirmed it."""
-    if areas:
         journal.append(Lifted(tuple(area.id for area in areas), reason=reason))
 
 
 def unmask(
-    journal: Journal, person: Person, board: Board, actuators: Sequence[int], reason: str = ""
+    journal: Journal, person: Person | None, board: Board, actuators: Sequence[int], reason: str = ""
 ) -> None:
     """Free actuators that no longer lie over the skin for which they were masked."""
     history = journal.history
@@ -107,6 +114,6 @@ def place(journal: Journal, board: Board, placement: Placement) -> None:
     journal.append(Placed(board, placement))
 
 
-def _confirm(person: Person, question: str) -> None:
-    if not person.confirm(question):
+def _confirm(person: Person | None, question: str) -> None:
+    if person and not person.confirm(question):
         raise PhantomMapError("That was not confirmed, so nothing was lifted.", option="yes")

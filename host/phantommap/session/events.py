@@ -107,9 +107,9 @@ class Comfort(Lasting, frozen=True):
     strongest: Level  # both are 0 if no level was both felt and comfortable
     seal: bytes  # the board's proof that this wearer confirmed `strongest` on it
     actuator: int | None = None  # None: for every actuator without levels of its own
-    # The actuators whose own, earlier levels may stay above this one; it caps all others. None in
-    # format 1, where those are the ones measured in the same session.
-    keeps: tuple[int, ...] | None = None
+    # Whether it also caps the actuators' own levels. Format 1 does not say, and there it caps
+    # those from other sessions.
+    caps: bool | None = None
 
 
 class Touched(Event, frozen=True):
@@ -187,11 +187,12 @@ class Placed(Lasting, frozen=True):
 
 
 class Masked(Lasting, frozen=True):
-    """All the actuators that a worn socket now refuses."""
+    """Actuators that a worn socket was told to refuse. They stay masked wherever it goes."""
 
     board_id: str
+    board: Board
     actuators: tuple[int, ...]
-    stored: bool  # in its profile, so in daily use too
+    stored: bool  # whether these are all the masks of its profile, which daily use obeys
 
 
 class Fitted(Lasting, frozen=True):

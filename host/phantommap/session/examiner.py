@@ -1,60 +1,67 @@
-"""One question to a person: the wait, the stimulus, the answer and its line in the journal."""
+"""One question to a person: the guard, the wait, the stimulus, the answer and its line."""
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.answers import TrialKind
+from phantommap.maps.answers import Answer, TrialKind
 from phantommap.maps.geometry import Patch
-from phantommap.session.events import Answer, Note, Pain, Purpose, Trial, Undo
+from phantommap.session.areas import keep_out, record_pain
+from phantommap.session.events import Corrected, Note, Purpose, Touched, Trial, Undo
+from phantommap.session.history import History
 from phantommap.session.journal import Journal
-from phantommap.session.person import Person, Progress, Question, Request, StoppedError
-from phantommap.session.wearer import pain_areas, sore_around
+from phantommap.session.person import (
+    Correction,
+    KeepOutArea,
+    OwnPoint,
+    Person,
+    Progress,
+    Reply,
+    Request,
+    StoppedError,
+)
+from phantommap.session.stimulator import Delivery, Stimulator
 
 # Drawn anew for each stimulus, so that the wearer cannot tell when the touch is due.
 GAP_S = (0.8, 2.4)
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """A stimulus as it was delivered; the fields are those of a `Trial`."""
-
-    question: Question
-    sites: tuple[Patch, ...]
-    cells: tuple[tuple[int, int, int, int], ...] = ()
-    levels: tuple[int, ...] = ()
-    duration_ms: int | None = None
-
-
-class Stimulator(Protocol):
-    """What touches the skin: a board, or the operator's hand."""
-
-    def present(self, patches: Sequence[Patch], modality: str) -> Delivery:
-        """Begin to touch these patches of the limb; with none, begin a blank."""
-
-    def wait_before_s(self, gap_s: float) -> float:
-        """How long from now until the last stimulus has been over for `gap_s`."""
-
-    def release(self) -> None: ...
-
-    def mask(self, areas: Sequence[Patch]) -> None:
-        """Refuse these areas of the limb from now on."""
+SAME_DAY = timedelta(hours=12)  # within which pain may come from another session's touch
 
 
 class Examiner:
+    """Every touch of a procedure is cleared here first."""
+
     def __init__(self, journal: Journal, stimulator: Stimulator, person: Person) -> None:
         self.journal = journal
         self.stimulator = stimulator
         self.person = person
-        self.pain = pain_areas(journal.session)
-        self._last_touched: tuple[Patch, ...] = ()
-        stimulator.mask(self.pain)
+        self._masked_for: History | None = None
+        self.history.check()
 
-    def hurts(self, patch: Patch) -> bool:
-        circumference_mm = self.journal.session.header.circumference_mm
-        return any(patch.overlaps(area, circumference_mm) for area in self.pain)
+    @property
+    def history(self) -> History:
+        """The limb as it is known now, also from a command in another terminal."""
+        history = self.journal.history
+        if history is not self._masked_for:
+            self.stimulator.mask()
+            self._masked_for = history = self.journal.history
+        return history
+
+    def refuses(self, patch: Patch, modality: str) -> bool:
+        reached = self.stimulator.reach(patch)
+        return bool(self.history.forbids(reached)) or self.stimulator.refuses(patch, modality)
+
+    def clear(self, patches: Sequence[Patch]) -> bool:
+        """Call this just before touching. False if any of the skin is forbidden by now."""
+        history, sites = self.history, tuple(map(self.stimulator.reach, patches))
+        history.check()
+        if any(map(history.forbids, sites)):
+            return False
+        last = self.journal.session.last_touch
+        if sites and not (isinstance(last, Touched) and last.sites == sites):
+            self.journal.append(Touched(sites))
+        return True
 
     def ask(
         self,
@@ -63,96 +70,132 @@ class Examiner:
         patches: Sequence[Patch],
         modality: str,
         progress: Progress,
-        *,
-        actuator: int | None = None,
-        expected: int | None = None,
-        run: int | None = None,
-    ) -> Answer | None:
-        """Touch patches of the limb and record the answer.
+        **details: Any,
+    ) -> Answer | OwnPoint | None:
+        """Touch patches of the limb and record the answer. `details` are fields of the `Trial`.
 
-        None means that no trial was added, because the last one was undone or turned out to hurt:
-        choose the question again from the journal. Raises `StoppedError` if the operator quits.
+        None means that no trial was added, because something else changed the journal: choose the
+        question again from there. Raises `StoppedError` if the operator quits.
         """
-        if any(map(self.hurts, patches)):
-            raise PhantomMapError("That skin is masked as painful, and is never touched again.")
+        if any(self.refuses(patch, modality) for patch in patches):
+            refusal = "That skin is masked as painful or kept out, and is never touched again."
+            if not details.get("own"):
+                raise PhantomMapError(refusal)
+            self.person.say(refusal)
+            return None
         delivery: Delivery | None = None
-        presentations = 0
-        due = True
+        presentations, due = 0, True
         while True:
             reply = None
             if due:
                 wait_s = self.stimulator.wait_before_s(random.uniform(*GAP_S))
                 reply = self.person.get_ready(progress, wait_s)
                 if reply is None:
+                    if any(self.refuses(p, modality) for p in patches) or not self.clear(patches):
+                        return None
                     delivery = self.stimulator.present(patches, modality)
-                    self._last_touched = delivery.sites or self._last_touched
-                    presentations += 1
-                    due = False
+                    presentations, due = presentations + 1, False
             if reply is None and delivery:
                 reply = self.person.answer(delivery.question)
 
-            hurt = isinstance(reply, Answer) and reply.kind == "pain"
-            if hurt:
-                self.report_pain(self._last_touched)
             if isinstance(reply, Answer):
+                # Pain at a blank, or between touches, is taken to be from the touch before.
+                notice = self.report_pain() if reply.kind == "pain" else None
                 if delivery:
-                    self.journal.append(
-                        Trial(
-                            purpose,
-                            kind,
-                            delivery.sites,
-                            reply,
-                            modality,
-                            delivery.cells,
-                            delivery.levels,
-                            delivery.duration_ms,
-                            presentations,
-                            actuator,
-                            expected,
-                            run,
-                        )
-                    )
-                if hurt:
-                    self.rest("Released. That area will not be touched again.")
+                    sent = delivery.cells, delivery.levels, delivery.duration_ms, presentations
+                    trial = Trial(purpose, kind, delivery.sites, reply, modality, *sent, **details)
+                    self.journal.append(trial)
+                if notice:
+                    self.pause(notice)
                 return reply if delivery else None
-            if isinstance(reply, Note):
-                self.journal.append(reply)
-            elif reply is Request.UNDO and self._undo(purpose, run):
-                return None
-            elif reply is Request.QUIT:
-                raise self._stopped()
+            if isinstance(reply, OwnPoint) and progress.live_map:
+                return reply
+            if reply is Request.UNDO or isinstance(reply, Correction):
+                if self._amend(reply, purpose, details.get("run")):
+                    return None
             elif reply is Request.PAUSE:
                 self.stimulator.release()
-                self.rest("Paused.")
+                self.pause("Paused.")
+            elif reply is not Request.REPEAT:
+                self.take(reply)
+                if isinstance(reply, KeepOutArea):
+                    return None
             due = due or reply in (Request.REPEAT, Request.PAUSE)
 
-    def report_pain(self, sites: Sequence[Patch]) -> None:
-        """Release, and mask the sites. Pain at a blank is taken to be from the touch before it."""
-        areas = tuple(map(sore_around, sites))
+    def pause(self, text: str) -> None:
+        """Wait until the person is ready. Pain counts here as it does anywhere."""
+        while (reply := self.person.pause(text)) not in (None, Request.PAUSE):
+            if isinstance(reply, Answer) and reply.kind == "pain":
+                text = self.report_pain()
+            else:
+                self.take(reply)
+
+    def take(self, reply: Reply | None) -> None:
+        """Act on a reply that is about no touch."""
+        if reply is Request.QUIT:
+            raise StoppedError(
+                f"Stopped before the end. Every answer is saved in {self.journal.session.path}; "
+                "run the same command to go on."
+            )
+        if isinstance(reply, Note):
+            self.journal.append(reply)
+        elif isinstance(reply, KeepOutArea):
+            self.stimulator.release()
+            try:
+                keep_out(self.journal, [(reply.name, reply.patch)])
+            except PhantomMapError as error:  # going on would touch what was meant to be spared
+                self.pause(f"That area is NOT kept out. {error}")
+            else:
+                self.person.say(" ".join(["That area is kept out.", *self.history.uploads_due]))
+        else:
+            self.person.say("That cannot be done at this point.")
+
+    def report_pain(self, sites: Sequence[Patch] | None = None) -> str:
+        """Release, and mask the sites, by default those last touched. Returns what to tell."""
         try:
             self.stimulator.release()
         finally:  # a pulled cable must not lose the mask
-            if areas:
-                self.journal.append(Pain(areas))
-        self.pain += areas
-        self.stimulator.mask(self.pain)
+            sites = self._last_touched() if sites is None else sites
+            record_pain(self.journal, sites, self.stimulator.unplaced)
+            self.stimulator.mask(hurt=True)
+        if not sites:
+            return (
+                "Released. Nothing has been touched yet, so NO area was masked. Ask where it "
+                "hurts, and keep that area out before going on."
+            )
+        return " ".join(
+            ["Released. That area will not be touched again.", *self.history.uploads_due]
+        )
 
-    def rest(self, text: str) -> None:
-        if not self.person.rest(text):
-            raise self._stopped()
+    def _last_touched(self) -> Sequence[Patch]:
+        time, sites = self.journal.history.last_touch() or (None, [])
+        recent = time and datetime.now(UTC) - time < SAME_DAY
+        return sites if recent or self.journal.session.last_touch else []
 
-    def _undo(self, purpose: Purpose, run: int | None) -> bool:
+    def _amend(self, reply: Correction | Request, purpose: Purpose, run: int | None) -> bool:
         trials = self.journal.session.trials
-        if not trials or (trials[-1].purpose, trials[-1].run) != (purpose, run):
+        ours = [i for i, trial in enumerate(trials) if (trial.purpose, trial.run) == (purpose, run)]
+        if isinstance(reply, Correction):
+            if not 1 <= reply.number <= len(ours):
+                self.person.say(f"There is no answer {reply.number} to correct.")
+                return False
+            index = ours[reply.number - 1]
+            old = trials[index]
+            if reply.answer.kind == "pain":
+                touches = (trial.sites for trial in trials[index::-1] if trial.sites)
+                notice = self.report_pain(next(touches, ()))
+            self.journal.append(Corrected(index, reply.answer))
+            if reply.answer.kind == "pain":
+                self.pause(notice)
+                return True
+            done = f"Answer {reply.number} is now: {reply.answer}."
+        elif len(trials) - 1 in ours:
+            old, done = trials[-1], "Took back the last answer."
+            self.journal.append(Undo())
+        else:
             self.person.say("There is no answer to take back.")
             return False
-        self.journal.append(Undo())
-        stays = " Painful areas stay masked." if self.pain else ""
-        self.person.say(f"Took back the last answer.{stays}")
+        if old.answer.kind == "pain":
+            done += " Painful areas stay masked; `phantommap limb` lifts one that was a mistake."
+        self.person.say(done)
         return True
-
-    def _stopped(self) -> StoppedError:
-        return StoppedError(
-            f"Stopped before the end. Every answer is saved in {self.journal.session.path}; "
-            "run the same command to go on."
-        )

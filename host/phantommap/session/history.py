@@ -194,6 +194,12 @@ class History:
         socket = self.sockets.get(board.hash)
         return socket.fitting if socket else None
 
+    def last_fitting(self) -> Fitting | None:
+        """The latest of any socket."""
+        fitted = (e for e in reversed(self._entries) if isinstance(e.event, events.Fitted))
+        board = next((_board_of(e.event) for e in fitted if self.is_sure(e.session)), None)
+        return self.fitting(board) if board else None
+
     def masked(self, board: Board, placement: Placement | None = None) -> set[int]:
         """A socket's actuators that must stay still, where it is or at another place."""
         self.check()
@@ -322,7 +328,8 @@ def _areas_in(event: events.Lasting) -> list[tuple[str, Patch]]:
 def _board_of(event: events.Lasting) -> Board | None:
     if isinstance(event, events.Fitted):
         return event.fitting.board
-    return event.board if isinstance(event, events.Coverage | events.Placed) else None
+    placed = events.Coverage | events.Placed | events.Masked
+    return event.board if isinstance(event, placed) else None
 
 
 def _is_among(area: Patch, others: Sequence[Patch], limb: Limb) -> bool:

@@ -43,7 +43,7 @@ def levels_from(words: Iterable[tuple[Comfort, Path, bool]]) -> Levels:
             continue
         for modality, actuator in levels:
             same_visit = sources.get((modality, actuator)) == source
-            kept = same_visit if word.keeps is None else actuator in word.keeps
-            if modality == word.modality and actuator is not None and not kept:
+            caps = not same_visit if word.caps is None else word.caps
+            if modality == word.modality and actuator is not None and caps:
                 levels[modality, actuator] = levels[modality, actuator].capped(word.strongest)
     return levels

@@ -18,21 +18,6 @@ def is_fine(board: Board) -> bool:
     return board.is_matrix and max(board.pitch_mm) <= FINE_PITCH_MM
 
 
-def masks_for(
-    board: Board, placement: Placement, areas: Sequence[Patch], circumference_mm: int | None
-) -> list[Site]:
-    limb = Limb.cylinder(circumference_mm)
-    if board.is_matrix:
-        return rectangles_over(board, placement, areas, limb)
-    contacts = contacts_on(limb, board, placement)
-    over = {a for area in areas for a in actuators_over(limb, contacts, area)}
-    return [actuator_site(board, a) for a in sorted(over)]
-
-
-def contacts_on(limb: Limb, board: Board, placement: Placement) -> list[Patch]:
-    return [limb.place(placement, board.size_mm, board.contact(a)) for a in range(board.count)]
-
-
 def actuators_over(limb: Limb, contacts: Sequence[Patch], area: Patch) -> set[int]:
     centres_mm = [contact[:2] for contact in contacts]
     return set(np.flatnonzero(limb.touches(centres_mm, contacts[0][2:], area)).tolist())
@@ -80,6 +65,31 @@ def array_patch(board: Board, site: Site) -> Patch:
         last.x_mm - first.x_mm + first.width_mm,
         last.y_mm - first.y_mm + first.height_mm,
     )
+
+
+def site_under(limb: Limb, board: Board, placement: Placement, patch: Patch) -> Site:
+    """The actuator nearest to a patch of the limb or, on a fine array, those inside it."""
+    on_array = limb.unplace(placement, board.size_mm, patch)
+    if not is_fine(board):
+        actuators = range(board.count)
+        return actuator_site(
+            board, min(actuators, key=lambda a: math.dist(board.contact(a)[:2], on_array[:2]))
+        )
+    # Turned askew, a rectangle of the same size would stick out of the patch.
+    angle = math.radians(placement.rotation_deg)
+    longer, shorter = sorted((abs(math.cos(angle)), abs(math.sin(angle))), reverse=True)
+    sides_mm = sorted(on_array[2:])
+    scale = 1 / (longer + shorter * sides_mm[1] / sides_mm[0])
+    first, pitch_mm = board.contact(0), board.pitch_mm
+
+    def lines(axis: int) -> tuple[int, int]:
+        count, most = board.shape[1 - axis], board.largest_site[1 - axis]
+        size = min(max(1, int(scale * on_array[2 + axis] / pitch_mm[axis] + 1e-6)), most)
+        start = round((on_array[axis] - first[axis]) / pitch_mm[axis] - (size - 1) / 2)
+        return min(max(start, 0), count - size), size
+
+    (col, width), (row, height) = lines(0), lines(1)
+    return Site(row, col, height, width)
 
 
 def _cells_on(limb: Limb, board: Board, placement: Placement) -> tuple[Floats, tuple[float, float]]:

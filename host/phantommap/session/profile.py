@@ -1,101 +1,174 @@
-"""From a session to the profile on a socket."""
+"""From what is known of a limb to the profile on its socket."""
+
+from pathlib import Path
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.result import Fitting
 from phantommap.link.device import Device
 from phantommap.session.events import Fitted, Uploaded
-from phantommap.session.journal import Journal
-from phantommap.session.record import Session
-from phantommap.session.rig import Rig
-from phantommap.session.wearer import pain_areas, wearer_key
-from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES
+from phantommap.session.history import history_of
+from phantommap.session.journal import open_journal
+from phantommap.session.record import read_session
+from phantommap.session.rig import Rig, is_profile_of
+from phantommap.session.sitting import Sitting
+from phantommap.session.wearer import headers_beside, journals_in, same_wearer
+from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES, SIDES
 from phantommap_protocol.profile import Profile
 
 
-def fitting_on(session: Session, device: Device) -> Fitting:
-    """The session's latest fitting of this very socket."""
+def fitting_on(sit: Sitting) -> Fitting:
+    """The limb's latest fitting of the attached socket, from whichever visit."""
+    device, history = sit.attached(), sit.history
     if device.board.is_matrix:
         raise PhantomMapError(
             f"{device.name} is a rig for mapping, and holds no profile. Attach the socket."
         )
-    if fitting := session.fitting_for(device.board):
-        return fitting
-    fitted = sorted({event.fitting.board.name for event in session.fittings})
+    history.check()
+    socket = history.sockets.get(device.board.hash)
+    if socket and socket.fitting and not socket.moved_since_fitting:
+        return socket.fitting
+    if socket and socket.fittings:
+        if socket.uploads and socket.placement:
+            _catch_up(sit)
+        why = "has moved since it was fitted" if socket.fitting else "has another landmark"
+        raise PhantomMapError(
+            f"{device.name} {why}, so its fingers "
+            "may be wrong. Fit it where it is now, with `phantommap assign`."
+        )
+    fitted = sorted({each.board.name for each in history.sockets.values() if each.fittings})
     instead = f" It is fitted for {', '.join(fitted)}, with another geometry or wiring."
     raise PhantomMapError(
-        f"{session.path} has no fitting for the {device.name} at {device.port}."
-        f"{instead if fitted else ''} Run `phantommap assign --array` for this socket, or flash "
-        "it with the board file that `layout` wrote."
+        f"The limb of {sit.session.path} has no fitting for the {device.name} at {device.port}."
+        f"{instead if fitted else ''} Run `phantommap assign` for this socket, or flash it with "
+        "the board file that `layout` wrote."
     )
 
 
-def other_wearer(session: Session, device: Device) -> str | None:
-    """Whose profile the board holds, if it is not this session's wearer's."""
-    stored = device.profile()
-    return (
-        stored.wearer if stored and stored.wearer != wearer_key(session.header.pseudonym) else None
-    )
+def other_limb(sit: Sitting) -> str | None:
+    """Whose profile the board holds, if it may not be this limb's."""
+    stored, header = sit.attached().profile(), sit.session.header
+    if stored is None:
+        return None
+    if not is_profile_of(stored, header):
+        return f"{stored.wearer!r}" + f" ({SIDES[stored.side]} arm)" * bool(stored.side)
+    kin = (each for each in headers_beside(sit.session.path) if same_wearer(each, header))
+    two_arms = {"left", "right"} <= {header.side, *(each.side for each in kin)}
+    socket = sit.history.sockets.get(sit.attached().board.hash)
+    ours = socket and any(sit.history.is_sure(each.session) for each in socket.uploads.values())
+    side_unknown = not stored.side or header.side == "unknown"
+    return f"{stored.wearer!r} (either arm)" if two_arms and side_unknown and not ours else None
 
 
-def upload(journal: Journal, device: Device, replace_wearer: bool = False) -> Profile:
-    """Store the latest fitting, with the wearer's comfort and pain, and read it back."""
-    session = journal.session
-    fitting = fitting_on(session, device)
-    rig = Rig(device, session)
-    rig.mask(pain_areas(session))
-    device.end()
+def upload(sit: Sitting, replace_wearer: bool = False) -> Profile:
+    """Store the latest fitting, with the limb's masks and latest comfort, and read it back.
+
+    Another limb's profile is replaced only with `replace_wearer`, or if the person confirms.
+    """
+    device, fitting = sit.attached(), fitting_on(sit)
+    whose = other_limb(sit)
+    question = f"The board holds the profile of {whose}. Replace it, with no rollback?"
+    if whose and not (replace_wearer or sit.person.confirm(question)):
+        raise PhantomMapError(
+            f"The board keeps the profile of another limb, that of {whose}. Check that it is the "
+            "right socket, and confirm if the profile is to be replaced.",
+            option="replace_wearer",
+        )
+    rig = _catch_up(sit)
     comforts = [
         (
-            MODALITIES.index(comfort.modality),
-            ALL_ACTUATORS if comfort.actuator is None else comfort.actuator,
-            comfort.faintest,
-            comfort.strongest,
-            comfort.seal,
+            MODALITIES.index(modality),
+            ALL_ACTUATORS if actuator is None else actuator,
+            levels.faintest,
+            levels.strongest,
+            rig.seals[modality, actuator],
         )
-        for comfort in rig.comforts.values()
+        for (modality, actuator), levels in rig.levels.items()
     ]
+    fitted_in = sit.history.sockets[device.board.hash].fitted_in
     profile = Profile(
         rig.wearer,
         bytes.fromhex(device.board.hash),
         list(fitting.fingers),
-        comforts,
+        sorted(comforts),
         set(range(device.board.count)) - set(rig.free_actuators()),
-        rig.placement.id,
-        session.simulated,
+        rig.place_id,
+        sit.session.simulated or bool(fitted_in and fitted_in.simulated),
+        side=rig.side,
     )
-    device.upload(profile, replace_wearer)
+    device.upload(profile, bool(whose))
     stored = _read_back(device)
-    if (stored.wearer, stored.fingers) != (profile.wearer, profile.fingers):
+    same = (stored.wearer, stored.fingers) == (profile.wearer, profile.fingers)
+    if not (same and profile.masked <= stored.masked):
         raise PhantomMapError("The board stored another profile than it was sent. Upload again.")
-    journal.append(Uploaded(rig.board_id))
+    sit.journal.append(Uploaded(rig.board_id))
     return stored
 
 
-def roll_back(journal: Journal, device: Device) -> Profile:
-    """Restore the board's previous profile, and make its fitting the session's latest again."""
-    session = journal.session
-    if wearer := other_wearer(session, device):
+def put_into_use(sit: Sitting, fitting: Fitting, by: str) -> Profile:
+    """Record a corrected fitting of the worn socket, and upload it."""
+    sit.journal.append(Fitted(fitting, by))
+    return upload(sit)
+
+
+def holds_fitting(sit: Sitting) -> bool:
+    """Whether the attached socket runs on the limb's latest fitting."""
+    stored = sit.attached().profile()
+    return bool(stored and stored.fingers == list(fitting_on(sit).fingers) and not other_limb(sit))
+
+
+def roll_back(sit: Sitting) -> Profile:
+    """Restore the board's previous fingers. Masks, the place and lower levels stay."""
+    device = sit.attached()
+    if whose := other_limb(sit):
         raise PhantomMapError(
-            f"The board holds {wearer}'s profile, and {session.path} is not theirs. Name their "
-            "session, or attach the right socket."
+            f"The board holds the profile of {whose}, and {sit.session.path} is not theirs. Name "
+            "their session, or attach the right socket."
         )
+    _catch_up(sit)
+    socket, previous = sit.history.sockets.get(device.board.hash), device.profile(previous=True)
+    fitting = None
+    if socket and previous:
+        matches = [
+            (fitting, place)
+            for fitting, place in socket.fittings
+            if list(fitting.fingers) == previous.fingers and place.placement.id == previous.placement
+        ]
+        if not (socket.is_at(matches[-1][1]) if matches else previous.placement == socket.place_id):
+            raise PhantomMapError(
+                "The previous profile is for another place on the limb, so its fingers would be "
+                "wrong. If the socket is back there, give that place to `phantommap assign`."
+            )
+        fitting = socket.carried(*matches[-1]) if matches else None
     device.roll_back()
-    stored = _read_back(device)
-    for event in reversed(session.fittings):
-        fitting = event.fitting
-        if (fitting.board.hash, list(fitting.fingers), fitting.placement.id) == (
-            device.board.hash,
-            stored.fingers,
-            stored.placement,
-        ):
-            journal.append(Fitted(fitting, "rollback"))
-            break
-    # Pain that was reported since then, on this board or another, holds for the old profile too.
-    rig = Rig(device, session)
-    rig.mask(pain_areas(session))
-    device.end()
-    journal.append(Uploaded(rig.board_id, rollback=True))
+    if fitting:
+        sit.journal.append(Fitted(fitting, "rollback"))
+    sit.journal.append(Uploaded(_catch_up(sit).board_id, rollback=True))
     return _read_back(device)
+
+
+def mask_before_use(device: Device, folder: Path) -> list[str]:
+    """For a use that names no session: give a socket the masks that its limb has gained.
+
+    It looks for the limb among the folder's sessions, and returns what the operator should know.
+    """
+    stored = None if device.board.is_matrix else device.profile()
+    paths = [path for path, header in journals_in(folder) if stored and is_profile_of(stored, header)]
+    for path in reversed(paths):
+        history = history_of(read_session(path))
+        history.check()
+        socket = history.sockets.get(device.board.hash)
+        if stored and socket and socket.uploads and history.masked(device.board) - stored.masked:
+            with open_journal(path) as journal:
+                Rig(device, journal)
+                device.end()
+            return [f"The socket now masks the forbidden skin of {path}. Arm it again."]
+    return []
+
+
+def _catch_up(sit: Sitting) -> Rig:
+    rig = Rig(sit.attached(), sit.journal)
+    sit.attached().end()
+    return rig
 
 
 def _read_back(device: Device) -> Profile:

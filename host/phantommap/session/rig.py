@@ -1,55 +1,96 @@
-"""A board on a wearer's limb: their comfort, their pain, and touches in limb coordinates."""
+"""A board on a wearer's limb: its place, masks and comfort, and touches in limb coordinates."""
 
 import math
 import random
 from collections.abc import Callable, Sequence
+from itertools import product
 
+from phantommap.errors import PhantomMapError
 from phantommap.link.device import Device, Touch
 from phantommap.link.errors import Refused
-from phantommap.maps.geometry import Patch, Site
-from phantommap.session.events import Comfort
-from phantommap.session.examiner import Delivery
-from phantommap.session.masks import actuator_site, array_patch, is_fine, is_masked, masks_for
+from phantommap.maps.board import Board
+from phantommap.maps.geometry import Patch, Placement, Site
+from phantommap.maps.limb import plain
+from phantommap.session.events import Comfort, Header, Masked
+from phantommap.session.journal import Journal
+from phantommap.session.levels import Levels, Range, range_of
+from phantommap.session.masks import actuator_site, array_patch, is_masked, site_under
 from phantommap.session.person import Question
-from phantommap.session.record import Session
+from phantommap.session.sockets import Upload
+from phantommap.session.stimulator import Delivery, Stimulator
 from phantommap.session.wearer import wearer_key
-from phantommap_protocol.codes import ALL_ACTUATORS, Refusal
+from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES, SIDES, Refusal
+from phantommap_protocol.profile import Profile
 
 STIMULUS_MS = 1000
 
 
-class Rig:
-    """A `Stimulator`. Making one begins a session on the board, which suspends feedback."""
+def modalities_on(board: Board, modality: str | None = None) -> tuple[str, ...]:
+    """The one asked for, or else all that the board has, pressure first."""
+    if modality is None:
+        return tuple(each for each in MODALITIES if each in board.modalities)
+    if modality not in board.modalities:
+        raise PhantomMapError(
+            f"{board.name} has no {modality}. Use {' or '.join(board.modalities)}.",
+            option="modality",
+        )
+    return (modality,)
 
-    def __init__(self, device: Device, session: Session) -> None:
-        self.device = device
-        self.board = device.board
+
+def is_profile_of(profile: Profile, header: Header) -> bool:
+    other_arm = {SIDES[profile.side], header.side} == {"left", "right"}
+    return plain(profile.wearer) == plain(header.pseudonym) and not other_arm
+
+
+class Rig(Stimulator):
+    """Making one begins a session on the board, which suspends feedback.
+
+    Before anything can move, the board and its stored profile get the limb's masks and comfort.
+    """
+
+    def __init__(self, device: Device, journal: Journal) -> None:
+        self.device, self.board = device, device.board
         self.board_id = f"{device.unique_id.hex()}-{self.board.hash}"
-        self.placement = session.placement_of(self.board)
-        self.wearer = wearer_key(session.header.pseudonym)
-        self.comforts: dict[tuple[str, int | None], Comfort] = {}
+        self.duration_ms = min(STIMULUS_MS, self.board.limits.longest_stimulus_ms)
         self.masks: list[Site] = []
-        self.duration_ms = min(STIMULUS_MS, self.board.limits["longest_stimulus_ms"])
-        self._circumference_mm = session.header.circumference_mm
+        self.levels: Levels = {}  # as the board now has them
+        self.seals: dict[tuple[str, int | None], bytes] = {}
+        self._journal, self._limb = journal, journal.session.limb
+        self._wanted: Levels = {}
         self._ends_s = -math.inf
 
-        device.begin_session(self.wearer, self.placement.id)
-        own = (comfort for comfort in session.comforts if comfort.board_id == self.board_id)
-        for key, comfort in {(c.modality, c.actuator): c for c in own}.items():
-            if self._restore(comfort):
-                self.comforts[key] = comfort
+        header, history = journal.session.header, journal.history
+        history.check()
+        stored = None if self.board.is_matrix else device.profile()
+        fits = stored and stored.board_hash.hex() == self.board.hash
+        self._stored = stored if stored and fits and is_profile_of(stored, header) else None
+        # Seals hold for one spelling of the name.
+        self.wearer = self._stored.wearer if self._stored else wearer_key(header.pseudonym)
+        stored_side = self._stored.side if self._stored else 0
+        self.side = SIDES.index(header.side) if header.side in SIDES else stored_side
+        self.placement = history.placement(self.board) or self._assumed_placement()
+        socket = history.sockets.get(self.board.hash)
+        self.place_id = socket.place_id if socket else self.placement.id
 
-    def comfort(self, modality: str, actuator: int | None = None) -> Comfort | None:
-        return self.comforts.get((modality, actuator)) or self.comforts.get((modality, None))
+        device.begin_session(self.wearer, self.place_id, self.side)
+        self._keep_stored_masks()
+        if history.has_lifts:
+            self._unmask_lifted()
+        self.mask()
+        self._send_levels()
+        if self._stored:
+            self._agree_stored_levels(self._stored)
+
+    # Touching
 
     def present(self, patches: Sequence[Patch], modality: str) -> Delivery:
         sites = [self.site_under(patch) for patch in patches]
         touches = [Touch(site, modality, self._level(site, modality)) for site in sites]
         if not sites and modality == "pressure":
             # Servos are audible, so a blank moves one, though not as far as the skin.
-            free = self.free_actuators()
+            level = self.board.limits.blank_level
+            free = [a for a in self.free_actuators() if self._ceiling(modality, a) >= level]
             chosen = random.sample(free, min(1, len(free)))
-            level = self.board.limits["blank_level"]
             touches = [Touch(actuator_site(self.board, a), modality, level) for a in chosen]
         self.drive(lambda: self.device.stimulate(touches, self.duration_ms))
         return Delivery(
@@ -78,59 +119,151 @@ class Rig:
     def release(self) -> None:
         self.device.stimulate([], self.duration_ms)
 
-    def mask(self, areas: Sequence[Patch]) -> None:
-        for site in masks_for(self.board, self.placement, areas, self._circumference_mm):
-            if site not in self.masks:
-                self.device.mask(site)
-                self.masks.append(site)
+    def reach(self, patch: Patch) -> Patch:
+        return self.skin_under(self.site_under(patch))
+
+    def refuses(self, patch: Patch, modality: str) -> bool:
+        """An actuator with no comfortable level stays still, so an answer would mean nothing."""
+        site = self.site_under(patch)
+        return is_masked(site, self.masks) or not self._level(site, modality)
+
+    def skin_under(self, site: Site) -> Patch:
+        return self._limb.place(self.placement, self.board.size_mm, array_patch(self.board, site))
+
+    def site_under(self, patch: Patch) -> Site:
+        return site_under(self._limb, self.board, self.placement, patch)
+
+    def _assumed_placement(self) -> Placement:
+        """A board with no place is taken to be at the landmark, only if that can do no harm."""
+        history = self._journal.history
+        socket = history.sockets.get(self.board.hash)
+        if socket and socket.lost:
+            why = f"Its last place means nothing in this session: {socket.lost}"
+        elif self._stored and self._stored.placement != Placement().id:
+            why = "It holds this limb's profile, from a session that is not in this folder"
+        elif history.areas:
+            why = f"It may lie on forbidden skin, such as {history.areas[0].label!r}"
+        else:
+            self.unplaced = self.board.hash
+            return Placement()
+        raise PhantomMapError(
+            f"Nothing says where {self.board.name} is on the limb. {why}. Give its place.",
+            option="place",
+        )
+
+    # Masks
 
     def free_actuators(self) -> list[int]:
         actuators = range(self.board.count)
         return [a for a in actuators if not is_masked(actuator_site(self.board, a), self.masks)]
 
-    def skin_under(self, site: Site) -> Patch:
-        return self.placement.to_limb(array_patch(self.board, site), self.board.size_mm)
+    def mask(self, hurt: bool = False) -> None:
+        journal, board = self._journal, self.board
+        if hurt and not board.is_matrix:
+            masked = journal.history.masked(board, self.placement)
+            if new := masked & set(self.free_actuators()):
+                self._record_masks(new, stored=False)
+        for site in journal.history.masks(board, self.placement):
+            if site not in self.masks:
+                self.device.mask(site)
+                self.masks.append(site)
+        if self._stored:
+            masked = set(range(board.count)) - set(self.free_actuators())
+            upload = self._upload()
+            if masked != self._stored.masked or (upload and upload.masked != masked):
+                self._stored.masked = masked
+                self._record_masks(masked, stored=True)
 
-    def site_under(self, patch: Patch) -> Site:
-        """The actuator nearest to a patch of the limb or, on a fine array, those inside it."""
+    def _record_masks(self, actuators: set[int], stored: bool) -> None:
+        self._journal.append(Masked(self.board_id, self.board, tuple(sorted(actuators)), stored))
+
+    def _upload(self) -> Upload | None:
+        socket = self._journal.history.sockets.get(self.board.hash)
+        return socket.uploads.get(self.board_id) if socket else None
+
+    def _keep_stored_masks(self) -> None:
+        """The socket may know of pain that this folder does not."""
+        upload = self._upload()
+        known = self._journal.history.masked(self.board) | (upload.masked if upload else set())
+        if self._stored and (found := self._stored.masked - known):
+            self._record_masks(found, stored=False)
+
+    def _unmask_lifted(self) -> None:
         board = self.board
-        on_array = self.placement.to_array(patch, board.size_mm, self._circumference_mm)
-        if not is_fine(board):
-            actuators = range(board.count)
-            return actuator_site(
-                board, min(actuators, key=lambda a: math.dist(board.contact(a)[:2], on_array[:2]))
-            )
-        # Turned askew, a rectangle of the same size would stick out of the patch.
-        angle = math.radians(self.placement.rotation_deg)
-        longer, shorter = sorted((abs(math.cos(angle)), abs(math.sin(angle))), reverse=True)
-        sides_mm = sorted(on_array[2:])
-        scale = 1 / (longer + shorter * sides_mm[1] / sides_mm[0])
-        first, pitch_mm = board.contact(0), board.document["array"]["pitch_mm"]
+        if board.is_matrix:
+            self.device.unmask(Site(0, 0, *board.shape))
+            return
+        for actuator in set(range(board.count)) - self._journal.history.masked(board):
+            self.device.unmask(actuator_site(board, actuator))
 
-        def lines(axis: int) -> tuple[int, int]:
-            count, most = board.shape[1 - axis], board.largest_site[1 - axis]
-            size = min(max(1, int(scale * on_array[2 + axis] / pitch_mm[axis] + 1e-6)), most)
-            start = round((on_array[axis] - first[axis]) / pitch_mm[axis] - (size - 1) / 2)
-            return min(max(start, 0), count - size), size
+    # Comfort
 
-        (col, width), (row, height) = lines(0), lines(1)
-        return Site(row, col, height, width)
+    def range_of(self, modality: str, actuator: int | None = None) -> Range | None:
+        return range_of(self.levels, modality, actuator)
 
-    def _level(self, site: Site, modality: str) -> int:
-        """Midway through the comfort range: clearly felt, with room for more tender skin."""
-        actuator = None if self.board.is_matrix else site.row * self.board.shape[1] + site.col
-        comfort = self.comfort(modality, actuator)
-        if comfort is None:
-            return self.board.limits["default_level"]
-        return (comfort.faintest + comfort.strongest) // 2
+    def set_comfort(
+        self, modality: str, actuator: int | None, faintest: int, strongest: int, caps: bool = False
+    ) -> None:
+        """Record the wearer's word. The board refuses a level that no step has confirmed."""
+        seal = self.device.set_comfort(modality, strongest, _target(actuator))
+        word = Comfort(self.board_id, modality, faintest, strongest, seal, actuator, caps)
+        self._journal.append(word)
+        self._send_levels()
 
-    def _restore(self, comfort: Comfort) -> bool:
+    def _send_levels(self) -> None:
+        wanted = self._journal.history.levels(self.board_id)
+        due = [k for k in wanted if k not in self.levels or wanted[k] != self._wanted.get(k)]
+        self._wanted = wanted
+        # All are restored before any is lowered, since a general level caps those not yet known.
+        for key in due:
+            word = wanted[key].word
+            if word and self._restore(word):
+                self.levels[key] = Range(word.faintest, word.strongest, word, wanted[key].measured)
+                self.seals[key] = word.seal
+        for key in sorted(due, key=lambda key: key[1] is not None):
+            if wanted[key].strongest < self._ceiling(*key):
+                measured = key in self.levels and wanted[key].measured
+                self._lower(*key, wanted[key]._replace(measured=measured))
+
+    def _agree_stored_levels(self, stored: Profile) -> None:
+        """The lower holds: the profile's limit may be from a session that is somewhere else."""
+        upload, default = self._upload(), self.board.limits.default_level
+        for modality, actuator in product(self.board.modalities, range(self.board.count)):
+            index, ours = MODALITIES.index(modality), self.range_of(modality, actuator)
+            cap = stored.caps[actuator][index]
+            if ours and stored.level_range(index, actuator, default)[1] > ours.strongest:
+                self._lower(modality, actuator, ours)
+            elif ours and cap < ours.strongest and upload and modality not in upload.comfort_since:
+                self.set_comfort(modality, actuator, *ours.capped(cap)[:2])
+
+    def _lower(self, modality: str, actuator: int | None, to: Range) -> None:
+        seal = self.device.set_comfort(modality, to.strongest, _target(actuator))
+        self.levels[modality, actuator], self.seals[modality, actuator] = to, seal
+
+    def _restore(self, word: Comfort) -> bool:
         """False if the board no longer honours it, as after a new trim."""
-        actuator = ALL_ACTUATORS if comfort.actuator is None else comfort.actuator
         try:
-            self.device.restore_comfort(comfort.modality, comfort.strongest, comfort.seal, actuator)
+            self.device.restore_comfort(
+                word.modality, word.strongest, word.seal, _target(word.actuator)
+            )
         except Refused as refusal:
             if refusal.code != Refusal.COMFORT:
                 raise
             return False
         return True
+
+    def _ceiling(self, modality: str, actuator: int | None) -> int:
+        known = self.range_of(modality, actuator)
+        return known.strongest if known else self.board.limits.default_level
+
+    def _level(self, site: Site, modality: str) -> int:
+        """Midway through the comfort range: clearly felt, with room for more tender skin."""
+        actuator = None if self.board.is_matrix else site.row * self.board.shape[1] + site.col
+        known = self.range_of(modality, actuator)
+        if known is None:
+            return self.board.limits.default_level
+        return (known.faintest + known.strongest) // 2
+
+
+def _target(actuator: int | None) -> int:
+    return ALL_ACTUATORS if actuator is None else actuator

@@ -1,19 +1,22 @@
 """One board on one limb over time: its place, its fitting, its masks and what it was last sent."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from phantommap.fitting.result import Fitting
+from phantommap.fitting.result import Fitting, contacts_on
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Placement
 from phantommap.maps.limb import Limb
 from phantommap.session import events
-from phantommap.session.masks import actuators_over, contacts_on
+from phantommap.session.masks import actuators_over
 from phantommap.session.record import Session
 from phantommap.session.wearer import same_wearer
 
 UNEXPLAINED = ""  # in place of an area's id, for a mask that was found on the board
+
+Reading = tuple[Limb, tuple[Patch, ...]]  # one shape of the limb, and the contacts on it
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,6 @@ class Upload:
     time: datetime
     session: Session
     place: Place | None
-    fingers: tuple[int, ...]
     masked: set[int]
     comfort_since: set[str] = field(default_factory=set)  # modalities measured since
     too_strong: bool = False  # whether a lower level may not have reached the profile
@@ -56,15 +58,16 @@ class Socket:
         """`areas` is the forbidden skin by id, which the caller keeps current."""
         self.board = board
         self.fixed = False  # drilled, worn, uploaded or given a place
-        self.fitted: events.Fitted | None = None
+        self.fittings: list[tuple[Fitting, Place]] = []  # as they were recorded, oldest first
         self.fitted_in: Session | None = None
+        self.mapped_in: Session | None = None  # whose map it was last designed or assigned from
+        self.board_ids: list[str] = []  # the physical boards of this kind that have been worn
         self.uploads: dict[str, Upload] = {}  # by board id
         self._limb, self._shapes, self._areas = limb, shapes, areas
         self._place: Place | None = None
         self._place_is_sure = False
-        self._fitted_place: Place | None = None
         self._held: dict[int, set[str]] = {}  # the areas for which each actuator stays masked
-        self._contacts: dict[Place, list[tuple[Limb, list[Patch]]]] = {}
+        self._contacts: dict[Place, list[Reading]] = {}
 
     @property
     def lost(self) -> str | None:
@@ -78,22 +81,37 @@ class Socket:
     @property
     def fitting(self) -> Fitting | None:
         """The latest, on this session's limb. None if there is none, or its place is lost."""
-        place, limb = self._fitted_place, self._limb
-        if not (self.fitted and place) or limb.mismatch(place.limb):
+        return self.carried(*self.fittings[-1]) if self.fittings else None
+
+    def carried(self, fitting: Fitting, place: Place) -> Fitting | None:
+        limb = self._limb
+        if limb.mismatch(place.limb):
             return None
-        fitting = self.fitted.fitting
         if place.limb == limb:
             return fitting
         return replace(
-            fitting,
-            placement=place.on(limb, self.board),
+            fitting.on(limb, place.on(limb, self.board)),
             keep_out=tuple(limb.carried(area, place.limb) for area in fitting.keep_out),
             emg_areas=tuple(limb.carried(area, place.limb) for area in fitting.emg_areas),
         )
 
     @property
+    def place_id(self) -> int:
+        """For the board, which is not to take a change of girth for a move."""
+        return (self._place.placement if self._place else Placement()).id
+
+    @property
     def moved_since_fitting(self) -> bool:
-        return bool(self.fitting and self.fitting.placement != self.placement)
+        return bool(self.fittings) and not self.is_at(self.fittings[-1][1])
+
+    def is_at(self, place: Place) -> bool:
+        """Whether it is still there, allowing for the rounding in a change of shape."""
+        now = self._place
+        if now is None or now.limb.mismatch(place.limb):
+            return False
+        here, there = now.placement, place.on(now.limb, self.board)
+        apart_mm = math.hypot(now.limb.around_mm(here.x_mm - there.x_mm), here.y_mm - there.y_mm)
+        return apart_mm < 1 and here.rotation_deg == there.rotation_deg
 
     def masked(self, placement: Placement | None = None) -> set[int]:
         """Those over forbidden skin, and those that have been while it was worn."""
@@ -144,13 +162,15 @@ class Socket:
                 place = Place(fitting.placement, limb, fitting.found_shift_mm)
                 self._move(place, sure, fixes=event.by == "layout")
                 if sure:
-                    self.board, self.fitted, self.fitted_in = fitting.board, event, session
-                    self._fitted_place = place
+                    self.board, self.fitted_in = fitting.board, session
+                    self.fittings.append((fitting, place))
+                    if event.by in ("layout", "assign"):
+                        self.mapped_in = session
             case events.Coverage(board=Board() as board) | events.Placed(board=board):
-                same = self._place and self._place.on(limb, board) == event.placement
                 if board.hash == self.board.hash:
-                    kept = self._place if same and self._place_is_sure else None
-                    self._move(kept or Place(event.placement, limb), sure, fixes=True)
+                    place = Place(event.placement, limb)
+                    kept = self._place if self._place_is_sure and self.is_at(place) else None
+                    self._move(kept or place, sure, fixes=True)
             case events.Lifted() if sure and event.board_hash == self.board.hash:
                 for actuator in event.actuators:
                     self._held.pop(actuator, None)
@@ -162,12 +182,12 @@ class Socket:
         self, event: events.Comfort | events.Masked | events.Uploaded, session: Session, sure: bool
     ) -> None:
         self.fixed |= sure and self._place_is_sure
+        self.board_ids += {event.board_id} - set(self.board_ids) if sure else ()
         upload = self.uploads.get(event.board_id)
         if isinstance(event, events.Uploaded):
             self._hold(self._place, self._areas)
-            fingers = self.fitted.fitting.fingers if self.fitted and sure else ()
             since = upload.comfort_since if upload and event.rollback else set()
-            sent = Upload(event.time, session, self._place, fingers, self.masked(), since)
+            sent = Upload(event.time, session, self._place, self.masked(), since)
             self.uploads[event.board_id] = sent
         elif isinstance(event, events.Masked):
             self._hold(self._place, self._areas, among=set(event.actuators))
@@ -206,7 +226,7 @@ class Socket:
             )
         )
 
-    def _readings(self, place: Place) -> list[tuple[Limb, list[Patch]]]:
+    def _readings(self, place: Place) -> list[Reading]:
         """A rigid socket keeps its angles round the limb, and a soft one its millimetres."""
         readings = []
         for limb in dict.fromkeys([place.limb, *self._shapes]):

@@ -65,10 +65,16 @@ def journals_beside(path: Path) -> dict[Path, Version]:
     return dict(sorted(found.items()))
 
 
+def journals_in(folder: Path) -> list[tuple[Path, Header]]:
+    """The sessions whose first lines can be read, oldest first."""
+    files = journals_beside(folder / SUFFIX).items()
+    read = ((path, _cached(read_header, path, state)) for path, state in files)
+    found = [(path, header) for path, header in read if isinstance(header, Header)]
+    return sorted(found, key=lambda each: each[1].time)
+
+
 def headers_beside(path: Path) -> list[Header]:
-    """Those that can be read, oldest first."""
-    read = (_cached(read_header, *each) for each in journals_beside(path).items())
-    return sorted((each for each in read if isinstance(each, Header)), key=lambda h: h.time)
+    return [header for _, header in journals_in(path.parent)]
 
 
 def relatives(header: Header, files: dict[Path, Version]) -> tuple[list[Session], list[str]]:
@@ -181,10 +187,6 @@ def new_header(
 
 def other_sessions(path: Path, header: Header) -> list[Session]:
     return sorted(relatives(header, journals_beside(path))[0], key=lambda s: s.header.time)
-
-
-def headers_in(folder: Path) -> list[tuple[Path, Header]]:
-    return [(folder, header) for header in headers_beside(folder / "_")]
 
 
 def pain_areas(session: Session) -> list[Patch]:
