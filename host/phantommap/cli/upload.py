@@ -62,9 +62,7 @@ def command(
         )
     else:
         which = "previous " * rollback + "simulated " * profile.simulated
-        click.echo(
-            f"{board.name} now holds the {which}profile of {sit.session.header.pseudonym}."
-        )
+        click.echo(f"{board.name} now holds the {which}profile of {sit.session.header.pseudonym}.")
         print_table(
             ("Actuator", "Finger", *map(str.capitalize, ranges)),
             (
@@ -73,7 +71,9 @@ def command(
             ),
         )
         if profile.masked:
-            click.echo(f"Masked as painful or kept out: {', '.join(map(str, sorted(profile.masked)))}.")
+            click.echo(
+                f"Masked as painful or kept out: {', '.join(map(str, sorted(profile.masked)))}."
+            )
         if unmeasured:
             click.echo(f"Comfort is not set for {' or '.join(unmeasured)}: a low default applies.")
     if unmeasured:

@@ -90,7 +90,11 @@ def lift(journal: Journal, person: Person | None, areas: Sequence[Area], reason:
 
 
 def unmask(
-    journal: Journal, person: Person | None, board: Board, actuators: Sequence[int], reason: str = ""
+    journal: Journal,
+    person: Person | None,
+    board: Board,
+    actuators: Sequence[int],
+    reason: str = "",
 ) -> None:
     """Free actuators that no longer lie over the skin for which they were masked."""
     history = journal.history

@@ -131,7 +131,8 @@ def roll_back(sit: Sitting) -> Profile:
         matches = [
             (fitting, place)
             for fitting, place in socket.fittings
-            if list(fitting.fingers) == previous.fingers and place.placement.id == previous.placement
+            if list(fitting.fingers) == previous.fingers
+            and place.placement.id == previous.placement
         ]
         if not (socket.is_at(matches[-1][1]) if matches else previous.placement == socket.place_id):
             raise PhantomMapError(
@@ -152,7 +153,9 @@ def mask_before_use(device: Device, folder: Path) -> list[str]:
     It looks for the limb among the folder's sessions, and returns what the operator should know.
     """
     stored = None if device.board.is_matrix else device.profile()
-    paths = [path for path, header in journals_in(folder) if stored and is_profile_of(stored, header)]
+    paths = [
+        path for path, header in journals_in(folder) if stored and is_profile_of(stored, header)
+    ]
     for path in reversed(paths):
         history = history_of(read_session(path))
         history.check()

@@ -64,7 +64,9 @@ def verify_by_hand(
         )
         result = identify(examiner, fitting, [BY_HAND], rounds)
     socket = sit.history.sockets[fitting.board.hash]
-    planned = any(e.by == "layout" and e.fitting.board == socket.board for e in sit.session.fittings)
+    planned = any(
+        e.by == "layout" and e.fitting.board == socket.board for e in sit.session.fittings
+    )
     return Verified(fitting, result, movable=planned and not socket.board_ids)
 
 
@@ -85,7 +87,9 @@ def mend_socket(sit: Sitting, test: Verified, apply: bool | None = None) -> Fitt
 
     With `apply` None, the person decides on each. Returns the new fitting, if there is one.
     """
-    failures: Sequence[Failure] = () if test.result.doubt or apply is False else test.result.failures
+    failures: Sequence[Failure] = (
+        () if test.result.doubt or apply is False else test.result.failures
+    )
     if failures and apply is None:
         said = sit.person.fill_in([_choice(failure) for failure in failures]) or {}
         chosen = ((failure, said.get(str(failure.actuator), "keep")) for failure in failures)
