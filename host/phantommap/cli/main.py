@@ -10,7 +10,17 @@ from phantommap.errors import PhantomMapError
 
 SECTIONS = {
     "Try it": ("demo", "simulate"),
-    "Look after a board": ("devices", "flash", "trim", "selftest", "status", "monitor", "stop"),
+    "Look after a board": (
+        "wiring",
+        "devices",
+        "flash",
+        "trim",
+        "selftest",
+        "status",
+        "monitor",
+        "usage",
+        "stop",
+    ),
     "Find the map": ("comfort", "calibrate", "fit"),
     "From map to daily use": ("layout", "assign", "upload", "verify", "recheck", "feedback"),
     "Results": ("report", "compare", "export"),

@@ -430,7 +430,7 @@ class Limb:
 
     def aspects_mm(self) -> dict[Aspect, float]:
         """The x of each aspect. Empty unless the side and the landmark's aspect are known."""
-        if not (self.circumference_mm and self.facing and self.side != "unknown"):
+        if not (self.circumference_mm and self.facing and self.anchored and self.side != "unknown"):
             return {}
         quarter_mm = self.circumference_mm / (4 if self.side == "right" else -4)
         first = ASPECTS.index(self.facing)
