@@ -1,16 +1,23 @@
 """`assign`, `layout` and `compare`, from a session file to what they print, write and record."""
 
+import errno
 import itertools
 import json
+import os
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from phantommap.cli.main import main
+from phantommap.errors import PhantomMapError
+from phantommap.fitting.needs import Cuff, Design
 from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Patch, Placement
-from phantommap.session.events import Answer, Coverage, Pain, Trial
+from phantommap.maps.limb import Limb
+from phantommap.report.socket_files import assign_socket, layout_socket, move_failed_sites
+from phantommap.session.events import Answer, Coverage, Described, Pain, Trial, Uploaded
+from phantommap.session.history import history_of
 from phantommap.session.journal import open_journal
 from phantommap.session.record import read_session
 from phantommap.session.wearer import new_header
@@ -57,10 +64,10 @@ def test_layout_writes_a_board_that_matches_the_session(run, session, tmp_path):
     path = session()
     text = run("layout", path, "--kind", "hybrid", "--actuators", 18, "--substitute")
     board = load_board(tmp_path / "s-socket.toml")
-    fitting = read_session(path).fitting_for(board)
+    fitting = history_of(read_session(path)).fitting(board)
     assert board.modalities == ("pressure", "vibration")
     assert fitting.unserved == ()
-    assert "The map has no little finger" in text
+    assert "No little finger was found" in text
     assert "SUBSTITUTE" in text
     assert "SUBSTITUTE" in (tmp_path / "s-socket.svg").read_text(encoding="utf-8")
 
@@ -74,7 +81,7 @@ def test_layout_writes_a_board_that_matches_the_session(run, session, tmp_path):
 
 def test_a_socket_that_the_map_was_found_on_stays_where_it_was(run, session):
     board, at = load_board("hybrid-3x5"), Placement(3, -2)
-    sites = [at.to_limb(board.contact(actuator), board.size_mm) for actuator in range(15)]
+    sites = [Limb().place(at, board.size_mm, board.contact(actuator)) for actuator in range(15)]
     result = run("assign", session(sites=sites * 2, board=board.name, at=at), "--json")
     assert (result["board"], Placement(**result["placement"])) == (board.name, at)
     assert {each["finger"] for each in result["actuators"]} == {1, 2, 3, 4}
@@ -97,7 +104,7 @@ def test_keep_out_areas_last_and_pain_cannot_be_forgotten(run, session, tmp_path
 
     def nearest_mm(area, *options):
         result = run(*command, path, *options, "--json")
-        return min(contact.gap_mm(area) for contact in contacts(result))
+        return min(Limb().gap_mm(contact, area) for contact in contacts(result))
 
     assert nearest_mm(scar, "--keep-out-file", "scars.csv") > 5
     assert nearest_mm(scar) > 5
@@ -107,7 +114,7 @@ def test_keep_out_areas_last_and_pain_cannot_be_forgotten(run, session, tmp_path
 
 def test_an_area_typed_a_turn_round_the_limb_is_the_same_area(run, session):
     result = run("layout", session(circumference_mm=300), "--keep-out", "350,16,12", "--json")
-    assert min(contact.gap_mm(Patch(50, 16, 12, 12)) for contact in contacts(result)) > 5
+    assert min(Limb().gap_mm(contact, Patch(50, 16, 12, 12)) for contact in contacts(result)) > 5
 
 
 def test_no_holes_are_drilled_from_a_few_answers(run, session, tmp_path):
@@ -120,14 +127,17 @@ def test_no_holes_are_drilled_from_a_few_answers(run, session, tmp_path):
     [
         (("--keep-out", "1,2"), "not an area"),
         (("--spacing", "1.4"), "millimetres"),
+        (("--twist", "nan"), "--twist"),
+        (("--driver", "drv2605l", "--kind", "servo"), "only vibrates"),
         (("--out", "missing/socket"), "no folder"),
-        (("--keep-out", "50,50,200"), "No actuator"),
+        (("--keep-out", "50,25,200,80"), "No actuator"),
     ],
 )
 def test_bad_options_change_nothing(run, session, options, message):
     path = session()
+    before = path.read_bytes()
     assert message in run("layout", path, *options, ok=False)
-    assert read_session(path).fittings == []
+    assert path.read_bytes() == before
 
 
 def test_compare_names_the_finger_that_changed(run, session):
@@ -147,3 +157,89 @@ def test_compare_refuses_another_limb(run, session, limb):
     first = session("a.jsonl", sites=[], side="left", landmark="epicondyle")
     second = session("b.jsonl", sites=[], **limb)
     assert "Compare sessions" in run("compare", first, second, ok=False)
+
+
+def test_a_later_visit_keeps_a_named_area_and_the_sockets_place(run, session):
+    first = run("layout", session("march.jsonl"), "--keep-out", "graft=50,16,12", "--json")
+    june = session("june.jsonl", np.roll(TRUTH, 4, axis=1))
+    again = run("assign", june, "--array", "march-socket.toml", "--forget-keep-out", "--json")
+    assert again["placement"] == first["placement"]
+    assert again["keep_out_names"] == ["graft"]
+    assert "still hold" in " ".join(again["notes"])
+
+
+def test_a_place_that_was_given_holds_until_another_is(session):
+    given = assign_socket(session("march.jsonl"), place=Placement(7, 6)).fitting.placement
+    june = session("june.jsonl")
+    assert assign_socket(june).fitting.placement == given == Placement(7, 6)
+    moved = assign_socket(june, move_mm=10).fitting.placement
+    assert assign_socket(june).fitting.placement == moved != given
+
+
+def test_an_actuator_that_hurt_stays_unused_at_a_new_place(session):
+    path = session()
+    fitting = assign_socket(path, place=Placement()).fitting
+    sore = fitting.active[0]
+    with open_journal(path) as journal:
+        journal.append(Uploaded(f"00-{fitting.board.hash}"))
+        journal.append(Pain((Patch(*fitting.contact(sore)[:2], 2, 2),)))
+    moved = assign_socket(path, place=Placement(34, 0))
+    assert sore not in moved.fitting.active
+    assert "needs an upload" in " ".join(moved.notes)
+
+
+def test_a_new_socket_never_passes_for_a_drilled_one(session):
+    first = layout_socket(session("march.jsonl"), 1).fitting
+    june = session("june.jsonl", np.roll(TRUTH, 20, axis=0))
+    second = layout_socket(june, 1).fitting
+    history = history_of(read_session(june))
+    assert history.placement(first.board) == first.placement != second.placement
+
+
+def test_a_full_disk_leaves_the_old_files_and_the_journal(run, session, tmp_path, monkeypatch):
+    path = session()
+    run("layout", path, "--actuators", 2)
+    before = {each: each.read_bytes() for each in tmp_path.glob("s*")}
+    writes, fsync = itertools.count(), os.fsync
+
+    def filling(file):
+        if next(writes) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(file)
+
+    monkeypatch.setattr(os, "fsync", filling)
+    assert "No space" in run("layout", path, "--force", ok=False)
+    assert {each: each.read_bytes() for each in tmp_path.glob("s*")} == before
+
+
+def test_failed_sites_move_and_the_files_follow(session, tmp_path):
+    path = session()
+    planned = layout_socket(path, 4, design=Design(driver="pwm"), out=tmp_path / "cuff")
+    moved = move_failed_sites(path, planned.fitting, [3])
+    assert moved.paths == planned.paths
+    assert load_board(moved.paths[0]) == moved.fitting.board != planned.fitting.board
+    assert moved.fitting.board.chips[0].driver == "pwm"
+    assert moved.fitting.contacts[:3] == planned.fitting.contacts[:3]
+    anew = layout_socket(path, 4).fitting
+    assert not any(Limb().overlaps(each, planned.fitting.contact(3)) for each in anew.contacts)
+    with pytest.raises(PhantomMapError, match="cannot be moved"):
+        move_failed_sites(path, assign_socket(path).fitting, [0])
+
+
+def test_a_limb_with_girths_gets_its_parts(run, tmp_path):
+    path, limb = tmp_path / "s.jsonl", Limb.from_girths({0: 200, 50: 170}, 80)
+    centres = {1: (5, 40), 2: (100, limb.length_mm)}
+    with open_journal(path, new_header(path, "P01", "left", "olecranon", 200)) as journal:
+        journal.append(Described(limb), Coverage(Placement(), (200, limb.length_mm), spacing_mm=10))
+        for x, y in itertools.product(range(5, 200, 10), range(5, int(limb.length_mm), 10)):
+            felt = tuple(f for f, at in centres.items() if limb.distance_mm(at, (x, y)) < 20)
+            journal.append(Trial("map", "map", (Patch(x, y, 4, 4),), Answer.of(felt)))
+    assert "s-socket-pusher.stl" in " ".join(
+        run("layout", path, "--actuators", 2, "--json")["files"]
+    )
+    result = run("layout", path, "--driver", "drv2605l", "--wall", 2, "--force", "--json")
+    endings = {".toml", ".svg", ".pdf", "-build.html", ".stl", ".3mf", "-guide.stl", ".glb"}
+    assert {each.name.removeprefix("s-socket") for each in tmp_path.glob("s-socket*")} == endings
+    assert {each["finger"] for each in result["actuators"]} == {1, 2}
+    assert all(0 <= each["x_mm"] < 200 for each in [*result["actuators"], *result["emg_areas"]])
+    assert read_session(path).fittings[-1].fitting.cuff == Cuff(wall_mm=2)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,11 +9,13 @@ from phantommap.fitting.draws import draw_labels
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import UNKNOWN
 from phantommap.maps.geometry import Grid
+from phantommap.maps.limb import Limb
 
 
 def disc(x_mm=50, y_mm=50, radius_mm=15, blur_mm=1.5, grid=None):
     """A thumb whose border is known to within about `blur_mm`."""
     grid = grid or Grid()
+    limb = Limb.cylinder(grid.cols if grid.wraps else None)
     rows, cols = np.indices(grid.shape) + 0.5
     across = cols + grid.left_mm - x_mm
     if grid.wraps:
@@ -20,11 +24,11 @@ def disc(x_mm=50, y_mm=50, radius_mm=15, blur_mm=1.5, grid=None):
     chances = np.zeros((6, *grid.shape))
     chances[1] = (1 + np.tanh(inside_mm / blur_mm)) / 2
     chances[0] = 1 - chances[1]
-    return Estimate(chances.argmax(axis=0).astype(np.int8), chances, grid)
+    return Estimate(chances.argmax(axis=0).astype(np.int8), chances, grid, limb=limb)
 
 
-def thumb(before, after, **options):
-    return compare(before, after, **options).fingers[0]
+def thumb(before, after):
+    return compare(before, after).fingers[0]
 
 
 def test_figures_of_squares_worked_out_on_paper():
@@ -81,15 +85,70 @@ def test_a_patch_on_the_seam_moves_the_short_way():
 
 def test_one_turn_round_the_limb_is_the_same_skin():
     before, after = disc(0, grid=Grid(left_mm=-50)), disc(250, grid=Grid(left_mm=200))
-    assert thumb(before, after, circumference_mm=250).overlap_percent == 100
+    assert thumb(before, replace(after, limb=Limb.cylinder(250))).overlap_percent == 100
     with pytest.raises(PhantomMapError, match="no skin in common"):
         compare(before, after)
 
 
 def test_draws_keep_each_cells_chances_and_err_together():
     chances = np.tile([0.5, 0.3, 0.2, 0, 0, 0], (3, 1))
-    places_mm = np.array([[0.0, 0], [1, 0], [60, 0]])
-    labels = draw_labels(chances, places_mm, None, 2000, np.random.default_rng(0))
+    points_mm = np.array([[0.0, 0, 0], [1, 0, 0], [60, 0, 0]])
+    labels = draw_labels(chances, points_mm, 2000, np.random.default_rng(0))
     assert np.bincount(labels[:, 0])[:3] / 2000 == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
     assert np.mean(labels[:, 0] == labels[:, 1]) > 0.85
     assert np.mean(labels[:, 0] == labels[:, 2]) < 0.5
+
+
+TAPER = Limb.from_girths({0: 260, 100: 200}, 140)
+HAND_MM = np.array([(230, 100), (10, 90), (50, 100), (90, 90), (130, 105)], float)
+
+
+def hand(centres_mm, limb=TAPER, radii_mm=(15,) * 5):
+    grid = limb.grid()
+    away_mm = limb.distance_mm(np.array(centres_mm)[:, None, None], limb.centres_mm(grid))
+    felt = np.zeros((6, *grid.shape))
+    felt[: len(away_mm)] = (1 + np.tanh((np.array(radii_mm)[:, None, None] - away_mm) / 1.5)) / 2
+    chances = np.concatenate([[1 - felt.max(axis=0)], felt[:5]])
+    chances /= chances.sum(axis=0)
+    return Estimate(chances.argmax(axis=0).astype(np.int8), chances, grid, limb=limb, felt=felt)
+
+
+@pytest.mark.parametrize(
+    ("shift_mm", "words"),
+    [((13, 0), "to the right (18° round the limb)."), ((0, -9), "moved 9 mm away from the end.")],
+)
+def test_a_shift_that_all_fingers_share_is_said_once(shift_mm, words):
+    comparison = compare(hand(HAND_MM), hand(HAND_MM + shift_mm))
+    assert comparison.changed
+    assert words in comparison.shift.sentence
+    assert {change.verdict for change in comparison.fingers} == {"within uncertainty"}
+    centres_mm = [change.centre_before_mm for change in comparison.fingers]
+    assert np.array(centres_mm) == pytest.approx(HAND_MM, abs=1)
+
+
+def test_a_change_is_still_seen_on_a_shifted_map():
+    comparison = compare(hand(HAND_MM), hand(HAND_MM - (12, 0), radii_mm=(22, 15, 15, 15, 15)))
+    assert comparison.shift.twist_deg == pytest.approx(-17, abs=2)
+    assert [change.verdict for change in comparison.fingers if change.changed] == ["grew"]
+
+
+def test_two_fingers_that_move_are_no_shift_of_the_whole_map():
+    comparison = compare(hand(HAND_MM), hand(HAND_MM + np.outer([1, 1, 0, 0, 0], (0, -14))))
+    assert comparison.shift is None
+    assert [change.verdict for change in comparison.fingers][:3] == [
+        "moved",
+        "moved",
+        "within uncertainty",
+    ]
+
+
+def test_a_limb_that_has_shrunk_has_the_same_map():
+    thinner = Limb.from_girths({0: 235, 100: 180}, 140)
+    after = hand(thinner.carried_mm(HAND_MM, TAPER), thinner, (14.3,) * 5)
+    assert not compare(hand(HAND_MM), after).changed
+
+
+def test_maps_from_two_landmarks_are_not_compared():
+    one, two = (replace(disc(), limb=Limb().named("left", mark)) for mark in ("olecranon", "scar"))
+    with pytest.raises(PhantomMapError, match="olecranon"):
+        compare(one, two)

@@ -10,6 +10,7 @@ from phantommap.fitting.shift import MAX_QUESTIONS, ShiftTest
 from phantommap.learn.questions import Estimate
 from phantommap.maps.board import load_board
 from phantommap.maps.generator import generate_map
+from phantommap.maps.geometry import Patch
 from phantommap.sim.participant import Participant
 
 TRUTH = generate_map((902, 1), coverage=55)
@@ -32,11 +33,11 @@ def wrong_actuators(fitting, shift_mm):
 
 
 def run(test, answer, barred=()):
-    replies = []
-    while (actuator := test.ask(replies, barred)) is not None:
-        replies.append((actuator, answer(actuator, len(replies))))
-    assert len(replies) <= MAX_QUESTIONS
-    return test.conclude(replies, barred), replies
+    outcomes = []
+    while (actuator := test.ask(outcomes, barred)) is not None:
+        outcomes.append((actuator, answer(actuator, len(outcomes))))
+    assert len(outcomes) <= MAX_QUESTIONS
+    return test.conclude(outcomes, barred), outcomes
 
 
 def test_a_socket_in_place_raises_no_alarm(fitting):
@@ -88,14 +89,14 @@ def test_barred_and_kept_out_actuators_are_neither_touched_nor_brought_into_use(
     def answer(actuator, _):
         return feel(fitting, actuator, (10, 0))
 
-    finding, replies = run(ShiftTest(ESTIMATE, fitting, ORDINARY), answer)
-    wanted = {actuator for actuator, _ in replies} | set(finding.corrected.active)
+    finding, outcomes = run(ShiftTest(ESTIMATE, fitting, ORDINARY), answer)
+    wanted = {actuator for actuator, _ in outcomes} | set(finding.corrected.active)
     unused = sorted(wanted - set(fitting.active))
     barred = sorted(wanted & set(fitting.active))[:2]
     assert unused
     needs = Needs(tuple(fitting.contact(a)._replace(width_mm=1, height_mm=1) for a in unused))
-    finding, replies = run(ShiftTest(ESTIMATE, fitting, needs), answer, barred)
-    used = {actuator for actuator, _ in replies} | set(finding.corrected.active)
+    finding, outcomes = run(ShiftTest(ESTIMATE, fitting, needs), answer, barred)
+    used = {actuator for actuator, _ in outcomes} | set(finding.corrected.active)
     assert not used & {*unused, *barred}
 
 
@@ -105,7 +106,17 @@ def test_a_substitute_site_is_no_shift(learnt):
     estimate = Estimate(truth, np.eye(6)[:, truth])
     fitting = assign(estimate, load_board("servo-4x6"), Needs(substitute=True))
     (site,) = fitting.substitutes
-    replies = [(a, feel(fitting, a, (0, 0), truth)) for a in fitting.active if a != site]
+    outcomes = [(a, feel(fitting, a, (0, 0), truth)) for a in fitting.active if a != site]
     test = ShiftTest(estimate, fitting, ORDINARY)
-    assert not test.conclude(replies + [(site, 5 * learnt)] * 3).alarm
-    assert test.conclude(replies + [(site, 1)] * 3).alarm
+    assert not test.conclude(outcomes + [(site, 5 * learnt)] * 3).alarm
+    assert test.conclude(outcomes + [(site, 1)] * 3).alarm
+
+
+def test_an_actuator_that_has_slipped_onto_forbidden_skin_is_not_kept_in_use(fitting):
+    def corrected(needs):
+        test = ShiftTest(ESTIMATE, fitting, needs)
+        return run(test, lambda a, _: feel(fitting, a, (10, 0)))[0].corrected
+
+    actuator = min(set(corrected(ORDINARY).active) & set(fitting.active))
+    x_mm, y_mm = fitting.contact(actuator)[:2]
+    assert actuator not in corrected(Needs((Patch(x_mm + 12, y_mm, 2, 2),))).active

@@ -2,19 +2,22 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import assign
-from phantommap.fitting.layout import Parts, layout
-from phantommap.fitting.needs import ORDINARY, Needs
+from phantommap.fitting.layout import layout, move_sites
+from phantommap.fitting.needs import ORDINARY, Design, Needs, Vividness
+from phantommap.fitting.result import shortfalls
 from phantommap.learn.questions import Estimate
 from phantommap.maps.board import load_board
 from phantommap.maps.fingers import FINGERS, UNKNOWN
 from phantommap.maps.generator import generate_map
 from phantommap.maps.geometry import Grid, Patch, Placement
+from phantommap.maps.limb import Limb
 from phantommap.sim.participant import Participant
 
 SHIFTS_MM = [(5 * math.cos(k * math.pi / 4), 5 * math.sin(k * math.pi / 4)) for k in range(8)]
@@ -24,7 +27,11 @@ def fixed(estimate, needs=ORDINARY):
     return assign(estimate, load_board("servo-4x6"), needs)
 
 
-@pytest.fixture(params=[fixed, layout])
+def custom(estimate, needs=ORDINARY):
+    return layout(estimate, needs=needs)
+
+
+@pytest.fixture(params=[fixed, custom])
 def fit(request):
     return request.param
 
@@ -37,7 +44,9 @@ def squares(corners, side=30, shape=(100, 100)):
 
 
 def sure(labels, grid=None):
-    return Estimate(labels, np.eye(6)[:, np.maximum(labels, 0)], grid or Grid(*labels.shape))
+    grid = grid or Grid(*labels.shape)
+    limb = Limb.cylinder(grid.cols if grid.wraps else None)
+    return Estimate(labels, np.eye(6)[:, np.maximum(labels, 0)], grid, limb=limb)
 
 
 def shifted(patch):
@@ -125,7 +134,7 @@ def test_no_shift_brings_a_contact_onto_skin_that_is_kept_out(fit):
     fitting = fit(sure(HAND), Needs(keep_out=scars, substitute=True))
     touched = [p for a in fitting.active for p in shifted(fitting.contact(a))]
     assert fitting.keep_out == scars
-    assert all(p.gap_mm(scar) > 0 for p in [*touched, *fitting.emg_areas] for scar in scars)
+    assert all(Limb().gap_mm(p, scar) > 0 for p in [*touched, *fitting.emg_areas] for scar in scars)
 
 
 @pytest.mark.parametrize("as_estimate", [sure, Estimate])
@@ -149,8 +158,8 @@ def test_a_patch_across_the_seam_of_a_limb_is_one_patch(fit):
 def test_an_area_is_kept_out_across_the_seam():
     grid = Grid(60, 200, wraps=True)
     scar = Patch(198, 30, 10, 60)
-    fitting = layout(sure(squares({1: (5, 0)}, 50, grid.shape), grid), Needs((scar,)))
-    assert all(fitting.contact(a).gap_mm(scar, 200) > 5 for a in fitting.active)
+    fitting = custom(sure(squares({1: (5, 0)}, 50, grid.shape), grid), Needs((scar,)))
+    assert all(Limb.cylinder(200).gap_mm(fitting.contact(a), scar) > 5 for a in fitting.active)
 
 
 def test_a_map_far_from_the_landmark_is_found_on_a_large_grid(fit):
@@ -189,8 +198,9 @@ def test_there_is_no_substitute_on_numb_skin(fit):
 
 def test_a_wearer_with_no_fingers_can_learn_five_sites(fit):
     nothing = sure(np.zeros((100, 100), np.int8))
-    with pytest.raises(PhantomMapError, match=r"no finger.*--substitute"):
+    with pytest.raises(PhantomMapError, match=r"No finger was found.*substitute") as caught:
         fit(nothing)
+    assert caught.value.option == "substitute"
     fitting = fit(nothing, Needs(substitute=True))
     assert sorted(fitting.fingers[a] for a in fitting.substitutes) == list(FINGERS)
     centres = [fitting.contact(a)[:2] for a in fitting.substitutes]
@@ -201,7 +211,7 @@ def test_electrodes_are_suggested_on_free_skin_only(fit):
     labels = squares({1: (3, 3), 2: (3, 35), 3: (3, 67)})
     fitting = fit(sure(labels))
     one, two = fitting.emg_areas
-    assert one.gap_mm(two) > 0
+    assert Limb().gap_mm(one, two) > 0
     assert not any(labels[Grid().cells(Grid().site(area))].any() for area in (one, two))
 
 
@@ -216,17 +226,19 @@ def test_a_rig_is_not_a_socket():
 
 
 @pytest.mark.parametrize(
-    "parts", [Parts(), Parts(count=5), Parts(30, (6, 6), 8), Parts(12, (8, 16), 10)]
+    ("count", "footprint_mm", "spacing_mm"),
+    [(24, (10, 10), 14), (5, (10, 10), 14), (30, (6, 6), 8), (12, (8, 16), 10)],
 )
-def test_a_layout_keeps_to_its_parts(parts):
-    fitting = layout(sure(HAND), parts=parts)
+def test_a_layout_keeps_to_its_design(count, footprint_mm, spacing_mm):
+    design = Design(footprint_mm=footprint_mm, spacing_mm=spacing_mm)
+    fitting = layout(sure(HAND), count, design=design)
     contacts = [fitting.contact(actuator) for actuator in range(fitting.board.count)]
     assert fitting.unserved == ()
-    assert len(fitting.active) == len(contacts) <= parts.count
-    assert {contact[2:] for contact in contacts} == {parts.contact_mm}
+    assert len(fitting.active) == len(contacts) <= count
+    assert {contact[2:] for contact in contacts} == {footprint_mm}
     for one, two in itertools.combinations(contacts, 2):
-        assert math.dist(one[:2], two[:2]) >= parts.spacing_mm
-        assert not one.overlaps(two)
+        assert math.dist(one[:2], two[:2]) >= spacing_mm
+        assert not Limb().overlaps(one, two)
 
 
 def test_a_layout_packs_patches_and_is_repeatable():
@@ -237,5 +249,79 @@ def test_a_layout_packs_patches_and_is_repeatable():
 
 
 def test_substitutes_count_against_the_limit():
-    fitting = layout(sure(FOUR_FINGERS), Needs(substitute=True), Parts(count=6))
+    fitting = layout(sure(FOUR_FINGERS), 6, needs=Needs(substitute=True))
     assert (fitting.board.count, fitting.unserved) == (6, ())
+
+
+@pytest.mark.parametrize("other", [2, 6], ids=["index", "palm"])
+@pytest.mark.parametrize("with_probabilities", [True, False])
+def test_skin_that_evokes_two_parts_is_not_sold_as_one(fit, other, with_probabilities):
+    labels = squares({1: (10, 10), 4: (55, 55)})
+    felt = np.eye(7)[1:, labels]
+    felt[other - 1] = felt[0]
+    estimate = Estimate(labels, np.eye(6)[:, labels] if with_probabilities else None, felt=felt)
+    fitting = fit(estimate)
+    assert set(fitting.fingers) - {0} == {4}
+    assert other not in fitting.absent
+    assert "thumb is felt only together" in " ".join(shortfalls(fitting))
+
+
+def test_the_part_of_a_patch_that_is_one_finger_alone_is_used():
+    labels = squares({1: (10, 10)}, 60)
+    felt = np.eye(7)[1:, labels]
+    felt[1, 10:70, 10:45] = 1
+    fitting = layout(replace(sure(labels), felt=felt))
+    assert min(contact.x_mm for contact in fitting.contacts) >= 50
+
+
+def test_neither_the_palm_nor_unexamined_skin_counts_as_map_free():
+    labels = squares({1: (3, 3)})
+    felt, examined = np.eye(7)[1:, labels], np.ones(labels.shape, bool)
+    felt[5, 55:], examined[:, 70:] = 1, False
+    fitting = custom(replace(sure(labels), felt=felt, examined=examined), Needs(substitute=True))
+    spare = [*fitting.emg_areas, *map(fitting.contact, fitting.substitutes)]
+    assert spare
+    assert all(p.x_mm + p.width_mm / 2 <= 70 and p.y_mm + p.height_mm / 2 <= 55 for p in spare)
+
+
+@pytest.mark.parametrize("x_mm", [25, 75])
+def test_a_strong_fingertip_decides_only_between_equally_safe_places(x_mm):
+    labels = squares({1: (10, 10)}) + squares({1: (10, 60)})
+    needs = Needs(described=(Vividness(Patch(x_mm, 25, 4, 4), 1, 1.0),))
+    assert abs(layout(sure(labels), 1, needs=needs).contact(0).x_mm - x_mm) < 10
+    chances = np.eye(6)[:, labels]
+    chances[:2, 10:40, x_mm - 15 : x_mm + 15] = np.array([0.05, 0.95])[:, None, None]
+    assert abs(layout(Estimate(labels, chances), 1, needs=needs).contact(0).x_mm - x_mm) > 30
+
+
+@pytest.mark.parametrize(
+    ("search", "words"),
+    [
+        ({}, "No little finger was found on the skin that was touched."),
+        ({"gap_mm": 31.2, "surveyed": True}, "was found. A patch up to 31 mm across could have"),
+        ({"gap_mm": 88.0}, "the search is unfinished: a patch up to 88 mm"),
+    ],
+)
+def test_a_finger_is_called_missing_only_as_far_as_the_search_went(search, words):
+    (sentence,) = shortfalls(layout(replace(sure(FOUR_FINGERS), **search), 4))
+    assert words in sentence
+
+
+def test_masked_actuators_stay_unused_wherever_the_socket_goes():
+    masked = fixed(sure(FOUR_FINGERS), Needs(substitute=True)).active
+    board = load_board("servo-4x6")
+    fitting = assign(sure(FOUR_FINGERS), board, Needs(substitute=True), masked=masked)
+    assert not set(fitting.active) & set(masked)
+
+
+def test_only_the_sites_that_failed_are_moved_and_never_back():
+    labels = squares({1: (3, 3)}, 45) + squares({2: (60, 5)}, 17) + squares({3: (60, 60)})
+    first = layout(sure(labels), 3)
+    second = move_sites(sure(labels), first, [0], ORDINARY)
+    assert second.fingers == (1, 2, 3)
+    assert second.contacts[1:] == first.contacts[1:]
+    third = move_sites(sure(labels), second, [0, 1], ORDINARY)
+    assert third.fingers == (1, 3)  # the index has no other skin
+    assert always_right(labels, third)
+    for one, two in itertools.combinations([f.contact(0) for f in (first, second, third)], 2):
+        assert not Limb().overlaps(one, two)

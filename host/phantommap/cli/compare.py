@@ -1,7 +1,6 @@
 """`phantommap compare`"""
 
 from dataclasses import asdict
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,6 @@ from phantommap.cli.common import (
     print_table,
     quoted,
 )
-from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import NAMES
 
 if TYPE_CHECKING:
@@ -30,7 +28,8 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """Show how a map has changed between sessions.
 
     Each session is compared with the one before it in time. A ± is how much two maps of unchanged
-    skin could differ, given how sure each one is.
+    skin could differ, given how sure each one is. A shift that the fingers share is stated once, and
+    taken out.
 
     \b
     Example:
@@ -38,22 +37,11 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     if len(paths) < 2:
         raise click.UsageError("Name at least two sessions to compare.")
-    from phantommap.fitting.compare import compare
-    from phantommap.session.mapping import estimate_map
+    from phantommap.session.fitting import compare_sessions
     from phantommap.session.record import read_session
 
-    sessions = sorted(map(read_session, paths), key=lambda session: session.header.time)
-    for before, after in pairwise(sessions):
-        _check_comparable(before, after)
-    estimates = [estimate_map(session) for session in sessions]
-    for session, estimate in zip(sessions, estimates, strict=True):
-        if estimate.doubt:
-            raise PhantomMapError(f"{session.path} gives no map. {estimate.doubt} Leave it out.")
-    results = [
-        (before, after, compare(one, two, after.header.circumference_mm))
-        for (before, one), (after, two) in pairwise(zip(sessions, estimates, strict=True))
-    ]
-
+    sessions = list(map(read_session, paths))
+    results = compare_sessions(sessions)
     if as_json:
         comparisons = [
             {"before": str(before.path), "after": str(after.path), "changed": comparison.changed}
@@ -65,33 +53,14 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         for before, after, comparison in results:
             click.echo(f"From {_name(before)} to {_name(after)},")
             _print(comparison)
-    latest = sessions[-1].path
+    latest = results[-1][1].path
     if results[-1][2].changed:
         next_step(
-            f"the map has changed, so fit the socket again: phantommap assign {quoted(latest)}"
+            "the map has changed, so fit the socket again: "
+            f"phantommap assign {quoted(latest)} --array SOCKET"
         )
     else:
         next_step(f"phantommap report {quoted(latest)}")
-
-
-def _check_comparable(before: "Session", after: "Session") -> None:
-    from phantommap.session.wearer import same_limb
-
-    one, two = before.header, after.header
-    if one.named and two.named and not same_limb(one, two):
-        raise PhantomMapError(
-            f"{before.path} is of {one.pseudonym} (side: {one.side}), and {after.path} of "
-            f"{two.pseudonym} (side: {two.side}). Compare sessions of one limb."
-        )
-    if {one.side, two.side} == {"left", "right"}:
-        raise PhantomMapError(
-            f"{before.path} and {after.path} are of different sides. Compare sessions of one limb."
-        )
-    if one.landmark and two.landmark and one.landmark.casefold() != two.landmark.casefold():
-        raise PhantomMapError(
-            f"{before.path} is measured from {one.landmark!r}, and {after.path} from "
-            f"{two.landmark!r}. Compare sessions that share a landmark."
-        )
 
 
 def _name(session: "Session") -> str:
@@ -101,6 +70,8 @@ def _name(session: "Session") -> str:
 
 def _print(comparison: "Comparison") -> None:
     click.echo(f"on the {comparison.shared_mm2 / 100:.0f} cm² that both mapped:\n")
+    if comparison.shift:
+        click.echo(f"{comparison.shift.sentence}\nApart from that:\n")
     print_table(
         ("Finger", "Area, mm²", "Difference", "Moved, mm", "Overlap", "Verdict"),
         (

@@ -1,8 +1,8 @@
-"""Which actuators are worth using, and for which finger.
+"""Which actuators are worth using, and for which finger: greedy choice by expected utility.
 
-A socket earns 1 for each finger that at least one actuator gets right. Each actuator earns a
-little more for adding strength, and pays for being felt as nothing or, far worse, as another
-finger. All of it is averaged over the map's uncertainty and the socket's shift.
+A socket's utility is 1 for each finger that at least one actuator gets right. Each actuator adds a
+little for strength, and has a cost for being felt as nothing or, far worse, as anything else. All
+of it is averaged over the map's uncertainty and the socket's shift.
 """
 
 from collections.abc import Iterable
@@ -11,90 +11,100 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phantommap.fitting.skin import Bools, Floats, Skin
+from phantommap.fitting.skin import MIXED, Bools, ContactMap, Floats
 from phantommap.maps.fingers import LABEL_COUNT, NOTHING
 
-STRENGTH_REWARD = 0.025
+STRENGTH_UTILITY = 0.025
 STRENGTH_DECAY = 0.9  # per actuator that the finger already has, so that fingers share alike
+VIVID_UTILITY = 0.01  # so small that it decides only between places that are as safe
 MISS_COST = 0.5
 WRONG_COST = 2.0
 # However badly a finger needs an actuator, it gets none that would probably mislead.
 LEAST_RIGHT = 0.35
 MOST_WRONG = 0.25
+BATCH = 10_000  # centres at a time, or a whole arm's shifts would take a gigabyte
 
 
-class Candidates(NamedTuple):
+class Appraisal(NamedTuple):
     """Places for an actuator, each with the finger that it would most often be felt as."""
 
     fingers: NDArray[np.intp]  # 0 where it is unusable
-    right: Floats  # (..., shifts): the chance of that finger
-    cost: Floats  # of its errors; infinite where it is unusable
+    right: Floats  # (..., shifts): the chance of that finger alone
+    cost: Floats  # infinite where it is unusable
 
-    def subset(self, index: NDArray) -> "Candidates":
-        return Candidates(self.fingers[index], self.right[index], self.cost[index])
+    def subset(self, index: NDArray) -> "Appraisal":
+        return Appraisal(self.fingers[index], self.right[index], self.cost[index])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Appraisal"]) -> "Appraisal":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def appraise(felt: Floats, allowed: Bools) -> Candidates:
-    """`felt` is (..., shifts, 6)."""
+def appraise(felt: Floats, allowed: Bools) -> Appraisal:
+    """`felt` is (..., shifts, 7)."""
     mean = felt.mean(axis=-2)
-    fingers = 1 + mean[..., 1:].argmax(axis=-1)
+    fingers = 1 + mean[..., 1:MIXED].argmax(axis=-1)
     right = np.take_along_axis(felt, fingers[..., None, None], axis=-1)[..., 0]
     chance = right.mean(axis=-1)
     wrong = 1 - chance - mean[..., NOTHING]
     usable = allowed & (chance >= LEAST_RIGHT) & (wrong <= MOST_WRONG)
     cost = MISS_COST * mean[..., NOTHING] + WRONG_COST * wrong
-    return Candidates(np.where(usable, fingers, NOTHING), right, np.where(usable, cost, np.inf))
+    return Appraisal(np.where(usable, fingers, NOTHING), right, np.where(usable, cost, np.inf))
 
 
-def survey(skin: Skin, centres_mm: Floats) -> tuple[NDArray[np.intp], Candidates]:
-    """Which of many centres could be of use, and those as candidates."""
-    hopeful = np.flatnonzero(skin.felt(centres_mm)[:, NOTHING] < 0.8)
-    hopeful = hopeful[skin.allowed(centres_mm[hopeful])]
-    # In batches, or a whole arm's shifts would take a gigabyte.
-    batches = np.array_split(centres_mm[hopeful], 1 + len(hopeful) // 10_000)
-    parts = [appraise(skin.felt_shifted(each), np.ones(len(each), bool)) for each in batches]
-    candidates = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
-    usable = candidates.fingers != NOTHING
-    return hopeful[usable], candidates.subset(usable)
+def appraise_at(contacts: ContactMap, centres_mm: Floats) -> Appraisal:
+    """On an ordinary day."""
+    plain = appraise(contacts.felt_shifted(centres_mm), contacts.allowed(centres_mm))
+    vividness = contacts.vividness(centres_mm, plain.fingers)
+    return plain._replace(cost=plain.cost - VIVID_UTILITY * vividness)
 
 
-class Choice:
-    """Some of the candidates, and what they earn together."""
+def usable_places(contacts: ContactMap, centres_mm: Floats) -> tuple[Floats, Appraisal]:
+    """Those of many centres that could be of use."""
+    centres_mm = centres_mm[contacts.felt(centres_mm)[:, 1:MIXED].sum(axis=-1) > 0.2]
+    batches = np.array_split(centres_mm, 1 + len(centres_mm) // BATCH)
+    places = Appraisal.joined(appraise_at(contacts, batch) for batch in batches)
+    usable = places.fingers != NOTHING
+    return centres_mm[usable], places.subset(usable)
 
-    def __init__(self, candidates: Candidates, chosen: Iterable[int] = ()) -> None:
-        self._candidates = candidates
-        self._unserved = np.ones((LABEL_COUNT, candidates.right.shape[-1]), np.float32)
-        self._strength = np.full(LABEL_COUNT, STRENGTH_REWARD)
+
+class Selection:
+    """Some of the places, and their utility together."""
+
+    def __init__(self, places: Appraisal, chosen: Iterable[int] = ()) -> None:
+        self._places = places
+        self._unserved = np.ones((LABEL_COUNT, places.right.shape[-1]), np.float32)
+        self._strength = np.full(LABEL_COUNT, STRENGTH_UTILITY)
         self.chosen: list[int] = []
-        self.earned = 0.0
+        self.utility = 0.0
         for index in chosen:
             self.add(index)
 
-    def gains(self, some: Candidates) -> Floats:
-        """What each of these would add."""
+    def gains(self, some: Appraisal) -> Floats:
+        """The marginal utility of each of these."""
         serves = np.einsum("...s,...s", self._unserved[some.fingers], some.right)
         return serves / some.right.shape[-1] + self._strength[some.fingers] - some.cost
 
     def add(self, index: int) -> None:
-        one = self._candidates.subset(np.array(index))
-        self.earned += float(self.gains(one))
+        one = self._places.subset(np.array(index))
+        self.utility += float(self.gains(one))
         self._unserved[one.fingers] *= 1 - one.right
         self._strength[one.fingers] *= STRENGTH_DECAY
         self.chosen.append(index)
 
 
-def choose(candidates: Candidates) -> Choice:
+def select(places: Appraisal) -> Selection:
     """The actuators of a fixed socket that are worth using."""
-    choice = Choice(candidates)
+    selection = Selection(places)
     while True:
-        gains = choice.gains(candidates)
-        gains[choice.chosen] = 0
+        gains = selection.gains(places)
+        gains[selection.chosen] = 0
         if gains.max() <= 0:
-            return choice
-        choice.add(int(gains.argmax()))
+            return selection
+        selection.add(int(gains.argmax()))
 
 
-def chosen_fingers(candidates: Candidates) -> NDArray[np.intp]:
+def chosen_fingers(places: Appraisal) -> NDArray[np.intp]:
     """The finger of each actuator of a fixed socket; 0 leaves it unused."""
-    used = np.isin(np.arange(len(candidates.fingers)), choose(candidates).chosen)
-    return np.where(used, candidates.fingers, NOTHING)
+    used = np.isin(np.arange(len(places.fingers)), select(places).chosen)
+    return np.where(used, places.fingers, NOTHING)

@@ -1,16 +1,25 @@
-"""How a map differs between two sessions, and whether uncertainty alone explains it."""
+"""How a map differs between two sessions, and whether uncertainty alone explains it.
+
+The maps are first registered: a shift that the fingers share is found, stated once and taken out.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.draws import draw_labels
-from phantommap.fitting.skin import Bools, Floats, probabilities
+from phantommap.fitting.draws import draw_felt
+from phantommap.fitting.registration import (
+    MapOnLimb,
+    best_shift_mm,
+    finger_overlaps,
+    shared_shift_mm,
+)
+from phantommap.fitting.skin import Bools, Floats
 from phantommap.learn.questions import Estimate
-from phantommap.maps.fingers import FINGERS, UNKNOWN
+from phantommap.maps.fingers import FINGERS
+from phantommap.maps.limb import Limb
 
 DRAWS = 100
 MOST_DRAWN_CELLS = 3000
@@ -25,7 +34,10 @@ LEAST_CHANGE_MM2 = 100.0  # one contact's worth
 
 @dataclass(frozen=True)
 class FingerChange:
-    """One finger, on the skin that both sessions mapped. A margin is what uncertainty explains."""
+    """One finger, on the skin that both sessions mapped. A margin is what uncertainty explains.
+
+    The centres are where the finger lay. All else is measured with the shared shift taken out.
+    """
 
     finger: int
     area_before_mm2: float
@@ -42,151 +54,171 @@ class FingerChange:
 
 
 @dataclass(frozen=True)
+class SharedShift:
+    """How the whole map has moved, in millimetres of skin where the fingers lie."""
+
+    across_mm: float  # to the right
+    along_mm: float  # towards the end
+    twist_deg: float | None  # `across_mm` as a turn; None on a flat patch
+
+    @property
+    def sentence(self) -> str:
+        turn = "" if self.twist_deg is None else f" ({abs(self.twist_deg):.0f}° round the limb)"
+        ways = (
+            (self.across_mm, "to the right" + turn, "to the left" + turn),
+            (self.along_mm, "towards the end", "away from the end"),
+        )
+        moves = (
+            f"{abs(mm):.0f} mm {on if mm > 0 else back}" for mm, on, back in ways if abs(mm) >= 1.5
+        )
+        return (
+            f"The whole map has moved {' and '.join(moves)}. A landmark or a rig that was placed "
+            "differently looks the same."
+        )
+
+
+@dataclass(frozen=True)
 class Comparison:
     fingers: tuple[FingerChange, ...]
     shared_mm2: float  # the skin that both sessions mapped
+    shift: SharedShift | None = None
 
     @property
     def changed(self) -> bool:
-        return any(finger.changed for finger in self.fingers)
+        return self.shift is not None or any(finger.changed for finger in self.fingers)
 
 
-def compare(before: Estimate, after: Estimate, circumference_mm: float | None = None) -> Comparison:
-    """Both maps must be measured from the same landmark. They may cover different skin."""
-    grid, other = before.grid, after.grid
-    circumference_mm = other.width_mm if other.wraps else circumference_mm
-    rows, cols = np.nonzero(before.labels != UNKNOWN)
-    places_mm = (np.column_stack([cols, rows]) + 0.5) * grid.cell_mm + (grid.left_mm, grid.top_mm)
-    offsets_mm = places_mm - (other.left_mm, other.top_mm)
-    if circumference_mm:
-        offsets_mm[:, 0] %= circumference_mm
-    other_cols, other_rows = np.floor(offsets_mm / other.cell_mm).astype(np.intp).T
-    shared = (other_rows >= 0) & (other_rows < other.rows)
-    shared &= (other_cols >= 0) & (other_cols < other.cols)
-    shared[shared] = after.labels[other_rows[shared], other_cols[shared]] != UNKNOWN
-    if not shared.any():
+def compare(before: Estimate, after: Estimate, _: object = None) -> Comparison:
+    """The maps may cover different skin. Positions and areas are those of the later limb."""
+    if mismatch := after.limb.mismatch(before.limb):
+        raise PhantomMapError(f"The maps cannot be compared: {mismatch}.")
+    limb = after.limb if after.limb.circumference_mm else before.limb
+    earlier, later = MapOnLimb(before, limb), MapOnLimb(after, limb)
+    if not earlier.known(later.positions_mm).any():
         raise PhantomMapError(
             "The two sessions mapped no skin in common. Check that both are measured from the "
             "same landmark."
         )
-
-    stride = math.ceil(math.sqrt(shared.sum() / MOST_DRAWN_CELLS))
-    drawn = (
-        (rows % stride == rows[shared][0] % stride) & (cols % stride == cols[shared][0] % stride)
-    )[shared]
-    limb = _Limb(places_mm[shared], drawn, grid.cell_mm**2, grid.width_mm if grid.wraps else None)
-    one = _Map(before, (rows[shared], cols[shared]), limb)
-    two = _Map(after, (other_rows[shared], other_cols[shared]), limb)
-    return Comparison(
-        tuple(_change(finger, one, two, limb) for finger in FINGERS),
-        float(shared.sum() * limb.cell_mm2),
-    )
-
-
-@dataclass(frozen=True)
-class _Limb:
-    """The shared cells."""
-
-    places_mm: Floats
-    drawn: Bools  # the evenly spread few at which maps are drawn
-    cell_mm2: float
-    circumference_mm: float | None
-
-    def nearest(self, places_mm: Floats, x_mm: float) -> Floats:
-        """The same places, each taken round the limb to lie nearest to `x_mm`."""
-        if not self.circumference_mm:
-            return places_mm
-        turns = np.rint((places_mm[..., :1] - x_mm) / self.circumference_mm)
-        return places_mm - turns * (self.circumference_mm, 0)
-
-    def centre_mm(self, patch: Bools) -> Floats:
-        places_mm = self.places_mm[patch]
-        if not self.circumference_mm:
-            return places_mm.mean(axis=0)
-        per_mm = 2 * np.pi / self.circumference_mm
-        roughly_mm = np.angle(np.exp(1j * per_mm * places_mm[:, 0]).sum()) % (2 * np.pi) / per_mm
-        return self.nearest(places_mm, roughly_mm).mean(axis=0)
+    overlaps = finger_overlaps(earlier, later)
+    shift_mm = shared_shift_mm(overlaps)
+    skin = _SharedSkin(earlier, later, shift_mm)
+    one, two = _DrawnMap(earlier, skin, shift_mm), _DrawnMap(later, skin, np.zeros(2))
+    own_mm = {finger: best_shift_mm(overlap) for finger, overlap in overlaps.items()}
+    changes = tuple(_change(f, one, two, skin, own_mm.get(f, shift_mm)) for f in FINGERS)
+    shift = None
+    if shift_mm.any():
+        mapped = two.cells.any(axis=0)
+        scale = np.average(limb.scale(skin.positions_mm[mapped, 1]), weights=skin.areas_mm2[mapped])
+        x_mm, y_mm = shift_mm.tolist()
+        twist_deg = round(360 * x_mm / limb.circumference_mm, 1) if limb.circumference_mm else None
+        shift = SharedShift(round(x_mm * float(scale), 1), y_mm, twist_deg)
+    return Comparison(changes, float(skin.areas_mm2.sum().round()), shift)
 
 
-class _Map:
-    """One session's map on the shared cells, with other maps that its answers allow."""
+class _SharedSkin:
+    """The later map's cells that the earlier one mapped too."""
 
-    def __init__(self, estimate: Estimate, cells: tuple[NDArray, NDArray], limb: _Limb) -> None:
-        self._limb = limb
-        self.labels = estimate.labels[cells]
-        self.chances = probabilities(estimate)[:, *cells]
-        self._draws = draw_labels(
-            self.chances.T[limb.drawn],
-            limb.places_mm[limb.drawn],
-            limb.circumference_mm,
-            DRAWS,
-            np.random.default_rng(0),
+    def __init__(self, earlier: MapOnLimb, later: MapOnLimb, shift_mm: Floats) -> None:
+        self.limb: Limb = later.limb
+        shared = earlier.known(later.positions_mm - shift_mm)
+        self.positions_mm, self.areas_mm2 = later.positions_mm[shared], later.areas_mm2[shared]
+        stride = math.ceil(math.sqrt(shared.sum() / MOST_DRAWN_CELLS))
+        # The evenly spread few at which maps are drawn.
+        self.drawn = ((later.indices[shared] - later.indices[shared][0]) % stride == 0).all(axis=1)
+
+    def centre_mm(self, cells: Bools) -> Floats:
+        """The mean in space, brought to the skin and then corrected along it."""
+        limb, positions_mm, weights = self.limb, self.positions_mm[cells], self.areas_mm2[cells]
+        rough_mm = limb.positions_mm(np.average(limb.points_mm(positions_mm), 0, weights))
+        return limb.moved(
+            rough_mm, *np.average(limb.offsets_mm(rough_mm, positions_mm), 1, weights)
         )
 
-    def area_mm2(self, finger: int) -> float:
-        return float((self.labels == finger).sum() * self._limb.cell_mm2)
 
-    def area_error_mm2(self, finger: int) -> float:
-        areas_mm2 = (self._draws == finger).mean(axis=1) * len(self.labels) * self._limb.cell_mm2
-        return math.sqrt(np.mean((areas_mm2 - self.area_mm2(finger)) ** 2))
+class _DrawnMap:
+    """One session's map on the shared skin, with other maps that its answers allow."""
 
-    def centre_mm(self, finger: int) -> Floats | None:
-        return self._limb.centre_mm(self.labels == finger) if self.area_mm2(finger) else None
+    def __init__(self, source: MapOnLimb, skin: _SharedSkin, shift_mm: Floats) -> None:
+        self.source, self.shift_mm, self._skin = source, shift_mm, skin
+        self.cells, self.chances = source.at(skin.positions_mm - shift_mm)
+        points_mm = skin.limb.points_mm(skin.positions_mm[skin.drawn])
+        draws = draw_felt(self.chances.T[skin.drawn], points_mm, DRAWS, np.random.default_rng(0))
+        weights = skin.areas_mm2[skin.drawn]
+        # (fingers, draws, cells): the area that each drawn cell stands for, where it is felt.
+        self._drawn_mm2 = np.moveaxis(draws, -1, 0) * (
+            weights * skin.areas_mm2.sum() / weights.sum()
+        )
 
-    def centre_error_mm(self, finger: int, centre_mm: Floats) -> float:
-        limb = self._limb
-        offsets_mm = limb.nearest(limb.places_mm[limb.drawn], centre_mm[0]) - centre_mm
-        patches = self._draws == finger
-        errors_mm = patches @ offsets_mm / np.maximum(patches.sum(axis=1, keepdims=True), 1)
-        return math.sqrt(np.mean((errors_mm**2).sum(axis=1)))
+    def area_mm2(self, finger: int) -> tuple[float, float]:
+        """With its root mean square error."""
+        area_mm2 = float(self._skin.areas_mm2[self.cells[finger - 1]].sum())
+        errors_mm2 = self._drawn_mm2[finger - 1].sum(axis=1) - area_mm2
+        return round(area_mm2, 0), math.sqrt(np.mean(errors_mm2**2))
+
+    def centre_mm(self, finger: int) -> tuple[Floats | None, float]:
+        """Likewise."""
+        skin, drawn_mm2 = self._skin, self._drawn_mm2[finger - 1]
+        if not self.cells[finger - 1].any():
+            return None, 0.0
+        centre_mm = skin.centre_mm(self.cells[finger - 1])
+        offsets_mm = np.column_stack(skin.limb.offsets_mm(centre_mm, skin.positions_mm[skin.drawn]))
+        errors_mm = drawn_mm2 @ offsets_mm / np.maximum(drawn_mm2.sum(axis=1, keepdims=True), 1)
+        return centre_mm, math.sqrt(np.mean((errors_mm**2).sum(axis=1)))
 
 
-def _change(finger: int, one: _Map, two: _Map, limb: _Limb) -> FingerChange:
-    before_mm2, after_mm2 = one.area_mm2(finger), two.area_mm2(finger)
-    area_margin_mm2 = AREA_MARGIN * math.hypot(
-        one.area_error_mm2(finger), two.area_error_mm2(finger)
-    )
-    from_mm, to_mm = one.centre_mm(finger), two.centre_mm(finger)
+def _change(
+    finger: int, one: _DrawnMap, two: _DrawnMap, skin: _SharedSkin, own_shift_mm: Floats
+) -> FingerChange:
+    (before_mm2, error1_mm2), (after_mm2, error2_mm2) = one.area_mm2(finger), two.area_mm2(finger)
+    area_margin_mm2 = AREA_MARGIN * math.hypot(error1_mm2, error2_mm2)
+    (from_mm, error1_mm), (to_mm, error2_mm) = one.centre_mm(finger), two.centre_mm(finger)
     moved_mm = moved_margin_mm = None
     if from_mm is not None and to_mm is not None:
-        moved_mm = round(math.dist(from_mm, limb.nearest(to_mm, from_mm[0])), 1)
-        errors_mm = one.centre_error_mm(finger, from_mm), two.centre_error_mm(finger, to_mm)
-        moved_margin_mm = round(CENTRE_MARGIN * math.hypot(*errors_mm), 1)
-    low, high = np.sort([one.chances[finger], two.chances[finger]], axis=0)
-    changed_mm2 = float(((high >= SURE_CHANCE) & (low <= 1 - SURE_CHANCE)).sum() * limb.cell_mm2)
-    doubtful_mm2 = sum(np.minimum(chances, 1 - chances).sum() for chances in (low, high))
-    doubtful_mm2 *= limb.cell_mm2
+        moved_mm = round(float(skin.limb.distance_mm(from_mm, to_mm)), 1)
+        moved_margin_mm = round(CENTRE_MARGIN * math.hypot(error1_mm, error2_mm), 1)
+    now = two.chances[finger - 1]
+    changed_mm2, reshaped = _disagreement(one.chances[finger - 1], now, skin.areas_mm2)
 
     changes = []
-    if abs(after_mm2 - before_mm2) > area_margin_mm2:
+    if abs(after_mm2 - before_mm2) > area_margin_mm2 + 1:
         if before_mm2 and after_mm2:
             changes.append("grew" if after_mm2 > before_mm2 else "shrank")
         else:
             changes.append("appeared" if after_mm2 else "vanished")
     if moved_mm is not None and moved_margin_mm is not None and moved_mm > moved_margin_mm:
         changes.append("moved")
-    if not changes and changed_mm2 >= LEAST_CHANGE_MM2 + SHAPE_MARGIN * doubtful_mm2:
-        changes.append("changed shape")
+    if not changes and reshaped:
+        # A far, doubtful patch can widen the centre's margin so that a plain move passes within it.
+        aligned = one.source.at(skin.positions_mm - own_shift_mm)[1][finger - 1]
+        still = _disagreement(aligned, now, skin.areas_mm2)[1]
+        changes.append("changed shape" if still else "moved")
 
     total_mm2 = before_mm2 + after_mm2
-    common_mm2 = ((one.labels == finger) & (two.labels == finger)).sum() * limb.cell_mm2
+    common_mm2 = skin.areas_mm2[one.cells[finger - 1] & two.cells[finger - 1]].sum()
     return FingerChange(
         finger,
         before_mm2,
         after_mm2,
         round(area_margin_mm2),
-        _rounded(from_mm),
-        _rounded(to_mm),
+        None if from_mm is None else _rounded(skin.limb, from_mm - one.shift_mm),
+        None if to_mm is None else _rounded(skin.limb, to_mm),
         moved_mm,
         moved_margin_mm,
-        round(float(200 * common_mm2 / total_mm2), 1) if total_mm2 else None,
+        min(round(float(200 * common_mm2 / total_mm2), 1), 100.0) if total_mm2 else None,
         changed_mm2,
         bool(changes),
         " and ".join(changes) or ("within uncertainty" if total_mm2 else "on neither map"),
     )
 
 
-def _rounded(place_mm: Floats | None) -> tuple[float, float] | None:
-    return (
-        None if place_mm is None else (round(float(place_mm[0]), 1), round(float(place_mm[1]), 1))
-    )
+def _disagreement(one: Floats, two: Floats, areas_mm2: Floats) -> tuple[float, bool]:
+    """The area on which two sets of chances surely differ, and whether that is a change."""
+    low, high = np.sort([one, two], axis=0)
+    changed_mm2 = float(areas_mm2[(high >= SURE_CHANCE) & (low <= 1 - SURE_CHANCE)].sum().round())
+    doubtful_mm2 = sum(np.minimum(chances, 1 - chances) @ areas_mm2 for chances in (low, high))
+    return changed_mm2, bool(changed_mm2 >= LEAST_CHANGE_MM2 + SHAPE_MARGIN * doubtful_mm2)
+
+
+def _rounded(limb: Limb, position_mm: Floats) -> tuple[float, float]:
+    x_mm, y_mm = position_mm.round(1).tolist()
+    return round(limb.wrapped(x_mm), 1), y_mm

@@ -1,166 +1,189 @@
 """Design a socket for one map: each actuator goes where it will be felt right."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import finish, nothing_fits
-from phantommap.fitting.choice import STRENGTH_REWARD, Candidates, Choice, survey
-from phantommap.fitting.needs import ORDINARY, Needs
-from phantommap.fitting.result import WALL_MM, Fitting
-from phantommap.fitting.skin import Bools, Floats, Skin
-from phantommap.fitting.spare_skin import substitute_site
+from phantommap.fitting.choice import Appraisal, usable_places
+from phantommap.fitting.needs import ORDINARY, SERVOS, Design, Needs
+from phantommap.fitting.packing import Room, pack, seated
+from phantommap.fitting.result import Fitting
+from phantommap.fitting.skin import ContactMap, Floats
+from phantommap.fitting.spare_skin import learnable, substitute_site
 from phantommap.learn.questions import Estimate
-from phantommap.maps.board import socket_board
+from phantommap.maps.board import most_actuators, socket_board
 from phantommap.maps.fingers import FINGERS
-from phantommap.maps.geometry import Placement
+from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.limb import Limb
 
+ACTUATORS = 24
 MOST_PLACES = 12_000  # on a larger map the places tried are more than 1 mm apart
-ROUNDS = 150
 ROUGH_PERCENT = 25  # an expected error that is little better than "nothing" everywhere
-SIZE_RANGE_MM = (3, 60)
 
 
-@dataclass(frozen=True)
-class Parts:
-    """The actuators to build with."""
+class _Hole(NamedTuple):
+    """Sorts as actuators are numbered."""
 
-    count: int = 24  # at most
-    contact_mm: tuple[float, float] = (10.0, 10.0)  # the footprint: width and height
-    spacing_mm: float = 14.0  # the least distance between centres
-    modalities: tuple[str, ...] = ("pressure",)
-
-    def __post_init__(self) -> None:
-        least_mm, most_mm = SIZE_RANGE_MM
-        if not all(
-            least_mm <= size_mm <= most_mm for size_mm in (*self.contact_mm, self.spacing_mm)
-        ):
-            raise PhantomMapError(
-                f"The footprint and the spacing must be from {least_mm} to {most_mm} mm. Check "
-                "that they are in millimetres."
-            )
+    finger: int
+    y_mm: float
+    x_mm: float
+    substitute: bool = False
 
 
-SERVOS = Parts()
+def layout(
+    estimate: Estimate,
+    actuators: int = ACTUATORS,
+    *,
+    needs: Needs = ORDINARY,
+    design: Design = SERVOS,
+) -> Fitting:
+    """A new socket with at most this many actuators, numbered finger by finger.
+
+    The same map gives the same socket.
+    """
+    if actuators < 1:
+        raise PhantomMapError("A socket needs at least one actuator.", option="actuators")
+    if not estimate.doubt and (error := estimate.expected_error_percent or 0) >= ROUGH_PERCENT:
+        raise PhantomMapError(
+            f"The map is only a rough guess, with {error:.0f}% of its skin expected to be wrong, "
+            "and holes cannot be moved. Ask more questions with `phantommap calibrate`, or use "
+            "`phantommap assign` with a fixed socket."
+        )
+    count = min(actuators, most_actuators(design.driver, design.modalities))
+    return _lay_out(ContactMap(estimate, design.footprint_mm, needs), design, count, [], FINGERS)
 
 
-def layout(estimate: Estimate, needs: Needs = ORDINARY, parts: Parts = SERVOS) -> Fitting:
-    """A new socket, with its actuators numbered finger by finger. The same map gives the same."""
-    skin = Skin(estimate, parts.contact_mm, needs)
-    centres_mm, candidates = _places(skin)
-    unserved = len(set(FINGERS) - set(candidates.fingers.tolist()))
-    # Substitutes get their share of the actuators, but never a real finger's only one.
-    count = parts.count - unserved * needs.substitute
-    count = max(count, min(parts.count, len(FINGERS) - unserved))
-    chosen = _Search(skin, parts, centres_mm, candidates, count).best() if len(centres_mm) else []
-    sites = [(int(candidates.fingers[i]), *centres_mm[i].tolist(), False) for i in chosen]
+def move_sites(
+    estimate: Estimate, fitting: Fitting, failed: Collection[int], needs: Needs
+) -> Fitting:
+    """A planned socket with these actuators on other skin, and the rest where they were.
 
-    if needs.substitute:
-        free_mm = skin.lattice_mm(2.0)
-        for finger in sorted(set(FINGERS) - {site[0] for site in sites})[
-            : parts.count - len(sites)
-        ]:
-            taken_mm = np.array([site[1:3] for site in sites]).reshape(-1, 2)
-            for other_mm in taken_mm:
-                free_mm = free_mm[_clear_of(skin, parts, free_mm, other_mm)]
-            if (index := substitute_site(skin, free_mm, taken_mm)) is not None:
-                sites.append((finger, *free_mm[index].tolist(), True))
-    if not sites:
-        raise nothing_fits(skin)
-
-    sites.sort(key=lambda site: (site[0], site[2], site[1]))
-    centres_mm = _unrolled(np.array([site[1:3] for site in sites]), skin.circumference_mm)
-    half_mm = np.array(parts.contact_mm) / 2
-    corner_mm = np.floor(centres_mm.min(axis=0) - half_mm)
-    size_mm = np.ceil(centres_mm.max(axis=0) + half_mm) - corner_mm
-    on_board_mm = [(x_mm, y_mm) for x_mm, y_mm in (centres_mm - corner_mm).tolist()]
-    width_mm, height_mm = size_mm.tolist()
-    board = socket_board(
-        f"custom-{len(sites)}",
-        on_board_mm,
-        parts.contact_mm,
-        (width_mm, height_mm),
-        parts.modalities,
+    One that has no other good place is left out. So is any other whose skin is now forbidden.
+    """
+    design = fitting.design or Design.of(fitting.board)
+    ruled_out = (*needs.failed, *fitting.failed, *(fitting.contact(a) for a in failed))
+    needs = replace(
+        needs, failed=tuple(dict.fromkeys(ruled_out)), substitute=bool(fitting.substitutes)
     )
-    fingers = [site[0] for site in sites]
-    substitutes = [actuator for actuator, site in enumerate(sites) if site[3]]
-    return finish(skin, board, Placement(*corner_mm.tolist()), centres_mm, fingers, substitutes)
+    contacts = ContactMap(estimate, design.footprint_mm, needs)
+    allowed = contacts.allowed(np.array([contact[:2] for contact in fitting.contacts]))
+    staying = [a for a in fitting.active if a not in failed and allowed[a]]
+    kept = [
+        _Hole(fitting.fingers[a], *fitting.contact(a)[1::-1], a in fitting.substitutes)
+        for a in staying
+    ]
+    fingers = {fitting.fingers[a] for a in fitting.active if a not in staying}
+    moved = _lay_out(contacts, design, len(fitting.active), kept, fingers)
+    return replace(moved, cuff=fitting.cuff)
 
 
-def _places(skin: Skin) -> tuple[Floats, Candidates]:
-    """The centres at which an actuator could be of use."""
-    area_mm2 = (skin.estimate.labels > 0).sum() * skin.grid.cell_mm**2
-    centres_mm = skin.lattice_mm(max(1, math.ceil(math.sqrt(area_mm2 / MOST_PLACES))))
-    usable, candidates = survey(skin, centres_mm)
-    return centres_mm[usable], candidates
+def _lay_out(
+    contacts: ContactMap, design: Design, count: int, kept: list[_Hole], fingers: Collection[int]
+) -> Fitting:
+    """The holes that are kept, and new ones for these fingers."""
+    holes = kept + _phantom_holes(contacts, design, count, kept, fingers)
+    if contacts.needs.substitute:
+        unserved = sorted(set(fingers) - {hole.finger for hole in holes})
+        holes += _substitute_holes(contacts, design, holes, unserved[: count - len(holes)])
+    if not holes:
+        raise nothing_fits(contacts)
+
+    middle_mm, holes = _unrolled(contacts.limb, design, holes)
+    holes.sort()
+    flat_mm = _flattened(contacts.limb, _centres_mm(holes), middle_mm)
+    half_mm = np.array(design.footprint_mm) / 2
+    width_mm = 2 * math.ceil(np.abs(flat_mm[:, 0]).max() + half_mm[0])
+    top_mm = math.floor(flat_mm[:, 1].min() - half_mm[1])
+    size_mm = width_mm, math.ceil(flat_mm[:, 1].max() + half_mm[1]) - top_mm
+    on_board_mm = (flat_mm + (width_mm / 2, -top_mm)).round(2).tolist()
+    board = socket_board(
+        f"custom-{len(holes)}",
+        on_board_mm,
+        design.footprint_mm,
+        size_mm,
+        design.modalities,
+        design.driver,
+    )
+    placement = Placement(float(contacts.limb.wrapped(middle_mm - width_mm / 2)), float(top_mm))
+    substitutes = [actuator for actuator, hole in enumerate(holes) if hole.substitute]
+    fitting = finish(contacts, board, placement, [hole.finger for hole in holes], substitutes)
+    return replace(fitting, design=design)
 
 
-def _clear_of(skin: Skin, parts: Parts, centres_mm: Floats, other_mm: Floats) -> Bools:
-    across, along = skin.offsets_mm(centres_mm, other_mm)
-    apart = np.maximum(across - parts.contact_mm[0], along - parts.contact_mm[1]) >= WALL_MM
-    return apart & (across**2 + along**2 >= parts.spacing_mm**2)
+def _centres_mm(holes: Sequence[_Hole]) -> Floats:
+    return np.array([(hole.x_mm, hole.y_mm) for hole in holes]).reshape(-1, 2)
 
 
-class _Search:
-    """Takes out a few neighbouring actuators, fills the gap again, and keeps what earns more."""
-
-    def __init__(
-        self, skin: Skin, parts: Parts, centres_mm: Floats, candidates: Candidates, count: int
-    ) -> None:
-        self._skin, self._parts, self._count = skin, parts, count
-        self._centres_mm, self._candidates = centres_mm, candidates
-        self._clear: dict[int, Bools] = {}
-        self._random = np.random.default_rng(0)
-
-    def best(self) -> list[int]:
-        best = self._fill([], np.zeros(len(self._centres_mm)))
-        for _ in range(ROUNDS if best.chosen else 0):
-            # Around any place, so that a finger which was crowded out gets its turn too.
-            finger = self._random.choice(np.unique(self._candidates.fingers))
-            middle_mm = self._random.choice(self._centres_mm[self._candidates.fingers == finger])
-            distances_mm = np.hypot(
-                *self._skin.offsets_mm(self._centres_mm[best.chosen], middle_mm)
-            )
-            kept = distances_mm.argsort()[self._random.integers(1, 5) :]
-            trial = self._fill([best.chosen[i] for i in kept], self._lean())
-            if trial.earned > best.earned:
-                best = trial
-        return best.chosen
-
-    def _lean(self) -> Floats:
-        # Left alone, the first actuator takes the middle of a patch that had room for two.
-        # Leaning towards one side packs them.
-        slope = STRENGTH_REWARD * 10 ** self._random.uniform(-3, 0) / self._parts.spacing_mm
-        return self._centres_mm @ self._random.normal(0, slope, 2)
-
-    def _fill(self, kept: list[int], lean: Floats) -> Choice:
-        choice = Choice(self._candidates, kept)
-        free = np.ones(len(lean), bool)
-        for index in kept:
-            free &= self._clear_of(index)
-        places = np.flatnonzero(free)
-        while len(choice.chosen) < self._count:
-            gains = choice.gains(self._candidates.subset(places))
-            places, gains = places[gains > 0], gains[gains > 0]
-            if not len(places):
-                break
-            choice.add(int(places[(gains + lean[places]).argmax()]))
-            places = places[self._clear_of(choice.chosen[-1])[places]]
-        return choice
-
-    def _clear_of(self, index: int) -> Bools:
-        if index not in self._clear:
-            centres_mm = self._centres_mm
-            self._clear[index] = _clear_of(self._skin, self._parts, centres_mm, centres_mm[index])
-        return self._clear[index]
+def _buildable_mm(contacts: ContactMap, design: Design, step_mm: float) -> Floats:
+    centres_mm = contacts.lattice_mm(step_mm)
+    untried = contacts.clear_of(contacts.needs.failed, centres_mm, 0)
+    return centres_mm[untried & seated(contacts, design, centres_mm)]
 
 
-def _unrolled(centres_mm: Floats, circumference_mm: float | None) -> Floats:
-    """The same places, with the socket's seam in the widest strip that has no actuator."""
-    if not circumference_mm:
-        return centres_mm
-    x_mm = np.sort(centres_mm[:, 0])
-    first_mm = x_mm[np.diff(x_mm, prepend=x_mm[-1] - circumference_mm).argmax()]
-    return centres_mm + np.outer(centres_mm[:, 0] < first_mm, (circumference_mm, 0))
+def _phantom_holes(
+    contacts: ContactMap, design: Design, count: int, kept: list[_Hole], fingers: Collection[int]
+) -> list[_Hole]:
+    area_mm2 = contacts.limb.cell_areas_mm2(contacts.grid)[contacts.estimate.labels > 0].sum()
+    step_mm = max(1, math.ceil(math.sqrt(area_mm2 / MOST_PLACES)))
+    centres_mm, places = usable_places(contacts, _buildable_mm(contacts, design, step_mm))
+    wanted = np.isin(places.fingers, list(fingers))
+    centres_mm, places = centres_mm[wanted], places.subset(wanted)
+    if contacts.needs.substitute:  # they get their share, but never a real finger's only actuator
+        served = {*places.fingers.tolist(), *(hole.finger for hole in kept)}
+        count = max(count - len(set(fingers) - served), min(count, len(served)))
+
+    sure = np.ones((len(kept), places.right.shape[-1]), np.float32)
+    staying = Appraisal(
+        np.array([hole.finger for hole in kept], np.intp), sure, np.zeros(len(kept))
+    )
+    centres_mm = np.vstack([_centres_mm(kept), centres_mm])
+    places = Appraisal.joined([staying, places])
+    chosen = pack(Room(contacts.limb, design, centres_mm), places, count, range(len(kept)))
+    return [
+        _Hole(int(places.fingers[i]), *centres_mm[i, ::-1].tolist()) for i in chosen[len(kept) :]
+    ]
+
+
+def _substitute_holes(
+    contacts: ContactMap, design: Design, holes: list[_Hole], fingers: Sequence[int]
+) -> list[_Hole]:
+    spare_mm = _buildable_mm(contacts, design, 2.0)
+    centres_mm = np.vstack([_centres_mm(holes), spare_mm[learnable(contacts, spare_mm)]])
+    room, taken = Room(contacts.limb, design, centres_mm), list(range(len(holes)))
+    more = []
+    for finger in fingers:
+        if len(free := np.flatnonzero(room.clear_of_all(taken))):
+            taken.append(free[substitute_site(contacts, centres_mm[free], centres_mm[taken])])
+            more.append(_Hole(finger, *centres_mm[taken[-1], ::-1].tolist(), True))
+    return more
+
+
+def _flattened(limb: Limb, centres_mm: Floats, middle_mm: float) -> Floats:
+    """Where centres lie on an array of no width whose middle is at this x."""
+    patches = (Patch(x_mm, y_mm, 0, 0) for x_mm, y_mm in centres_mm.tolist())
+    return np.array([limb.unplace(Placement(middle_mm), (0, 0), patch)[:2] for patch in patches])
+
+
+def _unrolled(limb: Limb, design: Design, holes: list[_Hole]) -> tuple[int, list[_Hole]]:
+    """The x of the board's middle that makes it narrowest, and the holes that it can hold.
+
+    Unrolling the limb's end shears it, and a board file allows no contacts that then overlap. In
+    the rare socket that has some however it is unrolled, the later one is left out.
+    """
+    centres_mm = _centres_mm(holes)
+    x_mm = centres_mm[:, 0]
+    middles_mm = range(limb.circumference_mm or 0) or [round((x_mm.min() + x_mm.max()) / 2)]
+
+    def tried(middle_mm: int) -> tuple[int, float, int, list[_Hole]]:
+        flat_mm = _flattened(limb, centres_mm, middle_mm)
+        apart_mm = np.abs(flat_mm[:, None] - flat_mm) - design.footprint_mm
+        covered = np.tril((apart_mm < 0.02).all(axis=-1), -1).any(axis=1)
+        rest = [hole for hole, lost in zip(holes, covered, strict=True) if not lost]
+        return -len(rest), np.abs(flat_mm[:, 0]).max(), middle_mm, rest
+
+    return min(map(tried, middles_mm))[2:]

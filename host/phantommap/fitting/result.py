@@ -1,28 +1,62 @@
 """A socket fitted to a map."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from phantommap.fitting.needs import USUAL_CUFF, Cuff, Design
 from phantommap.maps.board import Board
-from phantommap.maps.fingers import FINGERS
+from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.limb import Limb
 
-WALL_MM = 2.0  # the least socket wall between two holes
+BRIDGE_MM = 2.0  # the least socket between two holes
 
 
 @dataclass(frozen=True)
 class Fitting:
-    """Which socket goes where on the limb, and which finger each actuator stands for."""
+    """Which socket goes where on the limb, and which finger each actuator stands for.
+
+    Journals hold it field by field, so a new field needs a default that is true of older lines.
+    """
 
     board: Board
-    placement: Placement
+    placement: Placement  # change it with `on`, since `contacts` follow from it
     fingers: tuple[int, ...]  # per actuator; 0 leaves it unused
-    chances: tuple[float, ...]  # per actuator: of being felt as that finger, shift included
+    chances: tuple[float, ...]  # per actuator: of being felt as that finger alone, shift included
     substitutes: tuple[int, ...] = ()  # actuators on map-free skin, which the wearer must learn
-    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, and electrodes
+    keep_out: tuple[Patch, ...] = ()  # scars, numb or painful skin, and the wearer's electrodes
     emg_areas: tuple[Patch, ...] = ()  # map-free skin suggested for electrodes
-    absent: tuple[int, ...] = ()  # fingers that the map does not have
-    shift_mm: float = 5.0  # how crooked the socket was expected to sit
+    absent: tuple[int, ...] = ()  # fingers that were not found
+    shift_mm: float = 5.0  # with the next two, as in `Needs`
+    twist_deg: float = 0.0
+    slide_mm: float = 0.0
     found_shift_mm: tuple[float, float] = (0.0, 0.0)  # from `placement`, as `recheck` found it
+    contacts: tuple[Patch, ...] = ()  # per actuator, on the limb
+    points_mm: tuple[tuple[float, float, float], ...] = ()  # their centres in the limb's space
+    keep_out_names: tuple[str, ...] = ()  # per area, if they came from a session; "" for none
+    under_electrodes: tuple[int, ...] = ()  # unused actuators that lie in `emg_areas`
+    mixed: tuple[int, ...] = ()  # fingers that are felt only with another, or with the palm
+    gap_mm: float | None = None  # with the next, as in `Estimate`
+    surveyed: bool = False
+    design: Design | None = None  # if `layout` made it
+    cuff: Cuff = USUAL_CUFF
+    failed: tuple[Patch, ...] = ()  # earlier sites that a test by hand ruled out
+
+    def __post_init__(self) -> None:
+        if not self.contacts:  # an array lies on a cylinder as it does on a flat patch
+            object.__setattr__(self, "contacts", contacts_on(Limb(), self.board, self.placement))
+
+    def on(self, limb: Limb, placement: Placement) -> "Fitting":
+        """The same socket with the same fingers, at this place on this limb."""
+        contacts = contacts_on(limb, self.board, placement)
+        points_mm = limb.points_mm([contact[:2] for contact in contacts]).round(2).tolist()
+        return replace(
+            self, placement=placement, contacts=contacts, points_mm=tuple(map(tuple, points_mm))
+        )
+
+    def contact(self, actuator: int) -> Patch:
+        """The skin that an actuator touches. Its x is not wrapped, so neighbours stay together."""
+        return self.contacts[actuator]
 
     @property
     def active(self) -> tuple[int, ...]:
@@ -34,15 +68,41 @@ class Fitting:
         """The fingers that no actuator stands for."""
         return tuple(finger for finger in FINGERS if finger not in self.fingers)
 
-    @property
-    def under_electrodes(self) -> tuple[int, ...]:
-        """Unused actuators that must be taken out to make room in `emg_areas`."""
-        return tuple(
-            actuator
-            for actuator in range(self.board.count)
-            if any(self.contact(actuator).gap_mm(area) < WALL_MM for area in self.emg_areas)
-        )
 
-    def contact(self, actuator: int) -> Patch:
-        """The skin that an actuator touches, in limb coordinates."""
-        return self.placement.to_limb(self.board.contact(actuator), self.board.size_mm)
+def contacts_on(limb: Limb, board: Board, placement: Placement) -> tuple[Patch, ...]:
+    return tuple(limb.place(placement, board.size_mm, board.contact(a)) for a in range(board.count))
+
+
+def shortfalls(fitting: Fitting) -> list[str]:
+    """Sentences on each finger that has no phantom site, and why."""
+    sentences = []
+    if fitting.absent:
+        sentences.append(not_found(fitting.absent, fitting.gap_mm, fitting.surveyed))
+    for finger in sorted(set(fitting.unserved) - set(fitting.absent)):
+        sentences.append(
+            f"The {finger_name(finger)} is felt only together with another part of the hand, so no "
+            "actuator stands for it."
+            if finger in fitting.mixed
+            else f"No actuator would reliably be felt as the {finger_name(finger)}."
+        )
+    return sentences
+
+
+def not_found(fingers: Sequence[int], gap_mm: float | None, surveyed: bool) -> str:
+    """Says that fingers are missing, only as firmly as the search allows."""
+    *others, last = map(finger_name, fingers)
+    names = f"{', '.join(others)} or {last}" if others else last
+    start = f"No {'finger' if len(fingers) == len(FINGERS) else names} was found"
+    if gap_mm is None:
+        return f"{start} on the skin that was touched."
+    missed = f"patch up to {gap_mm:.0f} mm across could have been missed"
+    if surveyed:
+        return f"{start}. A {missed}."
+    return f"{start}, but the search is unfinished: a {missed}."
+
+
+def finger_name(finger: int) -> str:
+    return NAMES[finger] if finger == 1 else f"{NAMES[finger]} finger"
+
+
+WALL_MM = BRIDGE_MM  # until its callers have moved

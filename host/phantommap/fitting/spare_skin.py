@@ -1,11 +1,15 @@
-"""Uses for skin that has no phantom finger: substitute sites and EMG electrodes."""
+"""Uses for skin that evokes no part of the hand: substitute sites and EMG electrodes."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from phantommap.fitting.result import WALL_MM, Fitting
-from phantommap.fitting.skin import Bools, Floats, Skin, Windows
+from phantommap.fitting.result import BRIDGE_MM, Fitting
+from phantommap.fitting.skin import Bools, ContactMap, Floats
+from phantommap.fitting.windows import Window
 from phantommap.maps.fingers import NOTHING
 from phantommap.maps.geometry import Patch
+from phantommap.maps.seats import EDGE_MM, seat_for
 
 SUBSTITUTE_LEAST_FREE = 0.9  # the chance of being felt as no finger, shift included
 # Two touches on an ordinary forearm are told apart from about this distance (PMC2949881).
@@ -14,60 +18,78 @@ ELECTRODE_MM = (18.0, 28.0)  # room for a boxed electrode, lying along the muscl
 ELECTRODE_GAP_MM = 10.0  # from a working actuator, which moves the skin
 ELECTRODE_COUNT = 2  # one each for the muscles that open and close the hand
 ELECTRODE_LEAST_FREE = 0.75  # the expected share of map-free skin under it, shift included
+ELECTRODE_LEAST_SCALE = 0.5  # of the landmark's girth: no muscle's belly lies on the limb's end
 
 
-def _map_free(skin: Skin, centres_mm: Floats, margin_mm: float) -> Bools:
-    """Whether a contact is allowed, and is this far off all skin that has or may have a finger."""
-    size_mm = Patch(0, 0, *skin.contact_mm).grown(margin_mm)[2:]
-    fingers = Windows(skin.estimate.labels != NOTHING, skin.grid, size_mm, True)
-    return skin.allowed(centres_mm) & (fingers.at(centres_mm) == 0)
+def _map_free(contacts: ContactMap, centres_mm: Floats, margin_mm: float) -> Bools:
+    """Whether a contact is allowed, and this far off all skin that has or may have a map."""
+    estimate = contacts.estimate
+    taken = (estimate.labels != NOTHING) | (contacts.cell_chances.argmax(axis=0) != NOTHING)
+    if estimate.examined is not None:
+        taken |= ~estimate.examined
+    size_mm = Patch(0, 0, *contacts.contact_mm).grown(margin_mm)[2:]
+    window = Window(contacts.grid, contacts.limb, size_mm)
+    free = window.means(taken, True)[window.index(centres_mm)] == 0
+    free[free] = contacts.allowed(centres_mm[free])
+    return free
 
 
-def free_chance(skin: Skin, centres_mm: Floats) -> Floats:
-    return skin.felt_shifted(centres_mm)[..., NOTHING].mean(axis=-1)
+def free_chance(contacts: ContactMap, centres_mm: Floats) -> Floats:
+    return contacts.felt_shifted(centres_mm)[..., NOTHING].mean(axis=-1)
 
 
-def substitute_site(skin: Skin, centres_mm: Floats, taken_mm: Floats) -> int | None:
-    """Which centre is best to learn a finger on: surely map-free, and apart from other sites."""
-    nearest_mm = np.full(len(centres_mm), np.inf if len(taken_mm) else TWO_POINT_MM)
-    for other_mm in taken_mm:
-        nearest_mm = np.minimum(nearest_mm, np.hypot(*skin.offsets_mm(centres_mm, other_mm)))
-    chance = free_chance(skin, centres_mm)
-    usable = _map_free(skin, centres_mm, skin.needs.shift_mm) & (chance >= SUBSTITUTE_LEAST_FREE)
-    usable &= nearest_mm > 0
-    for area in skin.needs.unlearnable:
-        usable &= skin.gaps_mm(centres_mm, area) > skin.needs.shift_mm
-    if not usable.any():
-        return None
+def learnable(contacts: ContactMap, centres_mm: Floats) -> Bools:
+    """Whether a finger could be learnt at each centre: felt, but surely as no part of the hand."""
+    stray_mm = contacts.stray_mm(centres_mm)
+    usable = _map_free(contacts, centres_mm, float(stray_mm.max(initial=0)))
+    usable &= contacts.clear_of(contacts.needs.unlearnable, centres_mm, stray_mm)
+    usable[usable] = free_chance(contacts, centres_mm[usable]) >= SUBSTITUTE_LEAST_FREE
+    return usable
+
+
+def substitute_site(contacts: ContactMap, centres_mm: Floats, taken_mm: Floats) -> int:
+    """Which of some learnable centres is best: surely map-free, and apart from other sites."""
+    distances_mm = contacts.limb.distance_mm(taken_mm[:, None], centres_mm)
+    nearest = distances_mm.min(axis=0) / TWO_POINT_MM if len(taken_mm) else 1.0
     # Further off than two touches need only makes the socket larger.
-    apart = np.minimum(nearest_mm / TWO_POINT_MM, 1 - (nearest_mm / TWO_POINT_MM - 1) / 10)
-    return int(np.where(usable, chance + apart, -np.inf).argmax())
+    apart = np.minimum(nearest, 1 - (nearest - 1) / 10)
+    return int((free_chance(contacts, centres_mm) + apart).argmax())
 
 
-def emg_areas(skin: Skin, fitting: Fitting) -> tuple[Patch, ...]:
-    """Map-free skin for electrodes, whose pressure would otherwise be felt as a finger.
+def with_electrodes(contacts: ContactMap, fitting: Fitting) -> Fitting:
+    """Adds map-free skin for electrodes, whose pressure would otherwise be felt as a finger.
 
     Where there is no other, it is skin under unused actuators, which must then be taken out.
     """
-    shift_mm = skin.needs.shift_mm
-    skin = Skin(skin.estimate, ELECTRODE_MM, skin.needs)
-    centres_mm = skin.lattice_mm(2.0)
-    centres_mm = centres_mm[_map_free(skin, centres_mm, 0)]
-    size_mm = Patch(0, 0, *ELECTRODE_MM).grown(shift_mm)[2:]
-    free = Windows(skin.probabilities[NOTHING], skin.grid, size_mm, ELECTRODE_LEAST_FREE).at(
-        centres_mm
-    )
-    worth = np.where(free >= ELECTRODE_LEAST_FREE, free, -np.inf)
-    for actuator, finger in enumerate(fitting.fingers):
-        gaps_mm = skin.gaps_mm(centres_mm, fitting.contact(actuator))
-        if finger:
-            worth[gaps_mm < ELECTRODE_GAP_MM] = -np.inf
-        else:
-            worth[gaps_mm < WALL_MM] -= 1
+    limb = contacts.limb
+    electrodes = ContactMap(contacts.estimate, ELECTRODE_MM, contacts.needs)
+    centres_mm = electrodes.lattice_mm(2.0)
+    centres_mm = centres_mm[_map_free(electrodes, centres_mm, 0)]
+    window = Window(contacts.grid, limb, Patch(0, 0, *ELECTRODE_MM).grown(fitting.shift_mm)[2:])
+    free = window.means(contacts.cell_chances[NOTHING], ELECTRODE_LEAST_FREE)
+    worth = free[window.index(centres_mm)]
+
+    used = [fitting.contact(actuator) for actuator in fitting.active]
+    usable = electrodes.clear_of(used, centres_mm, ELECTRODE_GAP_MM - 1e-6)
+    usable &= worth >= ELECTRODE_LEAST_FREE
+    if limb.has_end:  # each is a window in the cuff
+        foot_mm = seat_for(fitting.board.modalities, contacts.contact_mm).size_mm
+        feet = [Patch(*contact[:2], *foot_mm) for contact in used]
+        usable &= electrodes.clear_of(feet, centres_mm, EDGE_MM)
+        usable &= centres_mm[:, 1] >= ELECTRODE_MM[1] / 2 + 2 * EDGE_MM
+        usable &= limb.scale(centres_mm[:, 1] + ELECTRODE_MM[1] / 2) >= ELECTRODE_LEAST_SCALE
+    unused = {a: fitting.contact(a) for a, finger in enumerate(fitting.fingers) if not finger}
+    for contact in unused.values():
+        worth -= ~electrodes.clear_of([contact], centres_mm, BRIDGE_MM - 1e-6)
+
     areas: list[Patch] = []
-    while len(areas) < ELECTRODE_COUNT and np.isfinite(worth).any():
-        x_mm, y_mm = centres_mm[worth.argmax()].tolist()
-        areas.append(Patch(x_mm, y_mm, *ELECTRODE_MM))
-        worth[skin.gaps_mm(centres_mm, areas[-1]) < WALL_MM] = -np.inf
-    middle_mm = fitting.placement.x_mm + fitting.board.size_mm[0] / 2
-    return tuple(area.near(middle_mm, skin.circumference_mm) for area in areas)
+    while len(areas) < ELECTRODE_COUNT and usable.any():
+        x_mm, y_mm = centres_mm[np.where(usable, worth, -np.inf).argmax()].tolist()
+        areas.append(Patch(limb.wrapped(x_mm), y_mm, *ELECTRODE_MM))
+        usable &= electrodes.clear_of(areas[-1:], centres_mm, EDGE_MM)
+    in_the_way = tuple(
+        actuator
+        for actuator, contact in unused.items()
+        if any(limb.gap_mm(contact, area) < BRIDGE_MM for area in areas)
+    )
+    return replace(fitting, emg_areas=tuple(areas), under_electrodes=in_the_way)

@@ -23,10 +23,11 @@ class Identification(NamedTuple):
     meant: int  # 0 for a blank
     felt: int  # the strongest finger; 0 for none, or if the wearer could not say
     follow_up: bool = False  # asked because of an earlier miss, so left out of the score
+    alone: bool = True  # False if another finger, or the palm, was felt too
 
 
 @dataclass(frozen=True)
-class Score:
+class Accuracy:
     """How well one modality was identified."""
 
     modality: str
@@ -85,7 +86,7 @@ class Verification:
     substitutes: tuple[int, ...] = ()  # actuators that the wearer is still learning
 
     @property
-    def scores(self) -> tuple[Score, ...]:
+    def scores(self) -> tuple[Accuracy, ...]:
         scores = []
         for modality in sorted({answer.modality for answer in self.answers}):
             counts = Counter(
@@ -95,7 +96,7 @@ class Verification:
             )
             labels = range(LABEL_COUNT)
             scores.append(
-                Score(modality, tuple(tuple(counts[m, f] for f in labels) for m in labels))
+                Accuracy(modality, tuple(tuple(counts[m, f] for f in labels) for m in labels))
             )
         return tuple(scores)
 
@@ -133,7 +134,7 @@ def undecided(answers: Sequence[Identification], learning: bool) -> bool:
 
 def _tally(answers: Sequence[Identification], learning: bool) -> tuple[int, int]:
     # A substitute that is not learnt yet is felt as no finger, which misleads nobody.
-    passes = sum(a.felt == a.meant or (learning and a.felt == NOTHING) for a in answers)
+    passes = sum(a.alone and a.felt in (a.meant, NOTHING if learning else None) for a in answers)
     return passes, len(answers) - passes
 
 
@@ -144,7 +145,7 @@ def _fails(answers: Sequence[Identification], learning: bool) -> bool:
 
 
 def _remedy(answers: Sequence[Identification]) -> int:
-    finger, count = Counter(answer.felt for answer in answers).most_common(1)[0]
+    finger, count = Counter(a.felt if a.alone else NOTHING for a in answers).most_common(1)[0]
     agreed = count >= max(DECIDING_ANSWERS, REASSIGN_SHARE * len(answers))
     return finger if agreed and finger != answers[0].meant else NOTHING
 

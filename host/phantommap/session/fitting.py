@@ -1,65 +1,258 @@
-"""What a session says about where a socket may go."""
+"""Fitting a socket to a limb, by all that its sessions say. Nothing is written until `record`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import get_args
 
+from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import MOVE_MM, assign
-from phantommap.fitting.needs import ORDINARY, Needs
+from phantommap.fitting.compare import Comparison, compare
+from phantommap.fitting.keep_out import parse_area, read_areas
+from phantommap.fitting.layout import ACTUATORS, layout, move_sites
+from phantommap.fitting.needs import ORDINARY, SERVOS, Design, Needs, Vividness
 from phantommap.fitting.result import Fitting
 from phantommap.learn.questions import Estimate
-from phantommap.maps.board import Board
-from phantommap.maps.geometry import Grid, Patch, Placement
-from phantommap.session.record import Session
-from phantommap.session.surface import onto
-from phantommap.session.wearer import pain_areas
+from phantommap.maps.answers import Segment, Strength
+from phantommap.maps.board import Board, load_board
+from phantommap.maps.geometry import Patch, Placement
+from phantommap.session import mapping
+from phantommap.session.areas import keep_out_lines
+from phantommap.session.events import AnyEvent, Fitted, KeepOut, Lifted, Placed
+from phantommap.session.history import History, history_of
+from phantommap.session.journal import Journal
+from phantommap.session.manual import grid_of
+from phantommap.session.record import Session, read_session
+from phantommap.session.wearer import same_wearer
+
+USUAL_ARRAY = "servo-4x6"
+VIVIDNESS: dict[str | None, float] = {
+    **dict(zip(get_args(Segment), (0.5, 0, -0.5), strict=True)),
+    **dict(zip(get_args(Strength), (-0.5, 0, 0.5), strict=True)),
+    None: 0,
+}
+
+# As it is typed ("graft=30,60,20,10"), a table of them, or a name and a patch.
+GivenArea = str | Path | tuple[str, Patch]
 
 
-def needs_of(session: Session, grid: Grid, asked: Needs = ORDINARY, forget: bool = False) -> Needs:
-    """What was asked for, with the wearer's pain and, unless `forget`, earlier keep-out areas."""
-    earlier = session.fittings[-1].fitting.keep_out if session.fittings and not forget else ()
+@dataclass(frozen=True)
+class Proposal:
+    """A fitting, with the journal lines that it rests on."""
+
+    fitting: Fitting
+    estimate: Estimate
+    by: str
+    lines: tuple[AnyEvent, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences for the operator
+
+    def record(self, journal: Journal) -> Fitting:
+        journal.append(*self.lines, Fitted(self.fitting, self.by))
+        return self.fitting
+
+
+def needs_of(session: Session, grid: object = None, asked: Needs = ORDINARY) -> Needs:
+    """What was asked for, with the limb's forbidden skin and what this session's answers add."""
     touches = [trial for trial in session.trials_for("map") if len(trial.sites) == 1]
     # "Nothing" means numb skin only from someone who says "stump" for skin that merely has no map.
     tells_apart = any(trial.answer.kind == "stump" for trial in touches)
     kinds = ("other", "nothing") if tells_apart else ("other",)
-
-    def on_map(areas: Sequence[Patch]) -> tuple[Patch, ...]:
-        circumference_mm = session.header.circumference_mm
-        return tuple(dict.fromkeys(onto(grid, area, circumference_mm) for area in areas))
-
+    described = (
+        Vividness(t.sites[0], a.fingers[0], VIVIDNESS[a.segment] + VIVIDNESS[a.strength])
+        for t in touches
+        if (a := t.answer).fingers and (a.segment or a.strength)
+    )
+    failed = (site for event in session.fittings for site in event.fitting.failed)
     return replace(
         asked,
-        keep_out=on_map([*earlier, *asked.keep_out, *pain_areas(session)]),
-        unlearnable=on_map([trial.sites[0] for trial in touches if trial.answer.kind in kinds]),
+        keep_out=tuple(dict.fromkeys([*history_of(session).forbidden(), *asked.keep_out])),
+        unlearnable=tuple(trial.sites[0] for trial in touches if trial.answer.kind in kinds),
+        failed=tuple(dict.fromkeys(failed)),
+        described=tuple(described),
     )
 
 
-def last_socket(session: Session) -> Board | None:
-    """The socket that the map was last probed with, if it was probed with one."""
-    boards = (coverage.board for coverage in reversed(session.coverages))
-    return next((board for board in boards if board and not board.is_matrix), None)
-
-
-def assign_socket(
+def propose_layout(
     session: Session,
-    estimate: Estimate,
-    board: Board,
-    needs: Needs,
-    placement: Placement | None = None,
-    move_mm: float | None = None,
-) -> Fitting:
-    """`assign` on this limb. A socket that has a place stays there, unless `move_mm` frees it.
+    actuators: int = ACTUATORS,
+    *,
+    design: Design = SERVOS,
+    needs: Needs = ORDINARY,
+    keep_out: Iterable[GivenArea] = (),
+    forget_keep_out: bool = False,
+) -> Proposal:
+    """A new socket. `keep_out` adds to the limb's areas; `forget_keep_out` lifts this session's."""
 
-    One that the map was found on has a place: its answers hold for there alone.
-    """
+    def fit(history: History, estimate: Estimate, needs: Needs) -> Fitting:
+        return _own_identity(history, layout(estimate, actuators, needs=needs, design=design))
+
+    return _propose(session, fit, "layout", needs, keep_out, forget_keep_out)
+
+
+def propose_assignment(
+    session: Session,
+    array: Board | Path | str | None = None,
+    *,
+    place: Placement | None = None,
+    move_mm: float | None = None,
+    needs: Needs = ORDINARY,
+    keep_out: Iterable[GivenArea] = (),
+    forget_keep_out: bool = False,
+) -> Proposal:
+    """A fixed socket's fingers. One that has a place stays there, but for `place` or `move_mm`."""
+    board = array if isinstance(array, Board) else load_board(array) if array else _worn(session)
     session.check_fits_round(board)
-    drilled = (event.fitting for event in session.fittings if event.by == "layout")
-    places = {fitting.board.hash: fitting.placement for fitting in drilled}
-    places |= {each.board.hash: each.placement for each in session.coverages if each.board}
-    placement = placement or places.get(board.hash)
-    if placement is None:
-        return assign(estimate, board, needs, move_mm=MOVE_MM if move_mm is None else move_mm)
-    if not estimate.grid.wraps:  # the map's own x may be a turn away from the one that was typed
-        middle = Patch(placement.x_mm + board.size_mm[0] / 2, 0, 0, 0)
-        turn_mm = onto(estimate.grid, middle, session.header.circumference_mm).x_mm - middle.x_mm
-        placement = replace(placement, x_mm=placement.x_mm + round(turn_mm))
-    return assign(estimate, board, needs, placement=placement, move_mm=move_mm or 0)
+    start = place or history_of(session).fixed_placement(board)
+    reach_mm = move_mm if move_mm is not None else 0 if start else MOVE_MM
+
+    def fit(history: History, estimate: Estimate, needs: Needs) -> Fitting:
+        masked: set[int] = set()
+        while True:  # some masks depend on the place, which in turn depends on the masks
+            fitting = assign(
+                estimate, board, needs, placement=start, move_mm=reach_mm, masked=masked
+            )
+            if not (more := history.masked(board, fitting.placement) & set(fitting.active)):
+                return fitting
+            masked |= more
+
+    proposal = _propose(session, fit, "assign", needs, keep_out, forget_keep_out)
+    placement = proposal.fitting.placement
+    if place or (start and placement != start):
+        return replace(proposal, lines=(*proposal.lines, Placed(board, placement)))
+    return proposal
+
+
+def propose_moves(session: Session, fitting: Fitting, failed: Collection[int]) -> Proposal:
+    """A planned socket, with the actuators that failed a test by hand moved to other skin."""
+    history = history_of(session)
+    socket = history.sockets.get(fitting.board.hash)
+    planned = any(e.by == "layout" and e.fitting.board == fitting.board for e in session.fittings)
+    if not planned or (socket and socket.uploads):
+        raise PhantomMapError(
+            f"The actuators of {fitting.board.name} cannot be moved: it is a fixed array, or has "
+            "been built. Design a new socket with `phantommap layout`."
+        )
+
+    def fit(history: History, estimate: Estimate, needs: Needs) -> Fitting:
+        return _own_identity(history, move_sites(estimate, fitting, failed, needs))
+
+    asked = Needs((), fitting.shift_mm, fitting.twist_deg, fitting.slide_mm)
+    return _propose(session, fit, "layout", asked, (), False)
+
+
+def _propose(
+    session: Session,
+    fit: Callable[[History, Estimate, Needs], Fitting],
+    by: str,
+    asked: Needs,
+    keep_out: Iterable[GivenArea],
+    forget: bool,
+) -> Proposal:
+    draft = read_session(session.path)  # a copy, so that a failure leaves no trace
+    notes = _draft_lifts(draft) if forget else []
+    areas = [*(("", area) for area in asked.keep_out), *_named_areas(draft, keep_out)]
+    draft.draft(*keep_out_lines(history_of(draft), areas))
+    history = history_of(draft)
+    try:
+        needs = needs_of(draft, asked=replace(asked, keep_out=()))
+        estimate = estimate_map(draft)
+        fitting = fit(history, estimate, needs)
+    except PhantomMapError as error:
+        if not any(isinstance(line, KeepOut) for line in draft.unsaved):
+            raise
+        raise PhantomMapError(
+            f"{error} The new keep-out areas were not recorded; `phantommap limb` records them "
+            "without a socket.",
+            option=error.option,
+        ) from error
+    for actuator in fitting.active:
+        if area := history.forbids(fitting.contact(actuator)):
+            raise PhantomMapError(f"Actuator {actuator} would lie on {area}. Nothing was fitted.")
+    names = {area.patch: area.name or "pain" * (area.kind == "pain") for area in history.areas}
+    fitting = replace(fitting, keep_out_names=tuple(names[area] for area in fitting.keep_out))
+    return Proposal(fitting, estimate, by, tuple(draft.unsaved), (*history.notices, *notes))
+
+
+def _draft_lifts(draft: Session) -> list[str]:
+    """Lifts this session's keep-out areas. Another visit's need a confirmation, so they stay."""
+    areas = [area for area in history_of(draft).areas if area.kind == "keep-out"]
+    own = [area for area in areas if area.entry.session is draft]
+    notes = []
+    if own:
+        draft.draft(Lifted(tuple(area.id for area in own), reason="forgotten at a new fitting"))
+        notes.append(f"Lifted: {'; '.join(map(str, own))}.")
+    if len(own) < len(areas):
+        notes.append("Areas from other sessions still hold. `phantommap limb` lifts them.")
+    return notes
+
+
+def _named_areas(session: Session, given: Iterable[GivenArea]) -> list[tuple[str, Patch]]:
+    def square(name: str) -> Patch | None:
+        return grid_of(session).square_named(name)
+
+    areas: list[tuple[str, Patch]] = []
+    for each in [given] if isinstance(given, str | Path) else given:
+        if isinstance(each, Path):
+            areas += read_keep_out(each, session.limb, square)
+        else:
+            areas.append(
+                parse_keep_out(each, session.limb, square) if isinstance(each, str) else each
+            )
+    return areas
+
+
+def _worn(session: Session) -> Board:
+    """The socket that the map was last probed with, or else the usual one."""
+    boards = (coverage.board for coverage in reversed(session.coverages))
+    return next((b for b in boards if b and not b.is_matrix), None) or load_board(USUAL_ARRAY)
+
+
+def _own_identity(history: History, fitting: Fitting) -> Fitting:
+    """A board is known by its hash, so a new socket must not pass for a like one elsewhere."""
+    while (twin := history.sockets.get(fitting.board.hash)) and twin.placement != fitting.placement:
+        width_mm, height_mm = fitting.board.size_mm
+        taller = fitting.board.changed(array={"size_mm": [width_mm, height_mm + 1]})
+        fitting = replace(fitting, board=taller)
+    return fitting
+
+
+def compare_sessions(sessions: Sequence[Session]) -> list[tuple[Session, Session, Comparison]]:
+    """Each session with the one before it in time."""
+    ordered = sorted(sessions, key=lambda session: session.header.time)
+    for before, after in pairwise(ordered):
+        one, two = before.header, after.header
+        why = after.limb.mismatch(before.limb)
+        if one.named and two.named and not same_wearer(one, two):
+            why = f"one is of {one.pseudonym} and the other of {two.pseudonym}"
+        if why:
+            raise PhantomMapError(
+                f"{before.path} and {after.path} cannot be compared: {why}. Compare sessions of "
+                "one limb that share a landmark."
+            )
+    estimates = [estimate_map(session) for session in ordered]
+    for session, estimate in zip(ordered, estimates, strict=True):
+        if estimate.doubt:
+            raise PhantomMapError(f"{session.path} gives no map. {estimate.doubt} Leave it out.")
+    return [
+        (before, after, compare(one, two))
+        for (before, one), (after, two) in pairwise(zip(ordered, estimates, strict=True))
+    ]
+
+
+# Until their callers have moved.
+def parse_keep_out(text, limb, square):
+    name, _, area = text.rpartition("=")
+    return name, parse_area(area)
+
+
+def read_keep_out(path, limb, square):
+    return [("", area) for area in read_areas(path)]
+
+
+def estimate_map(session):
+    return replace(mapping.estimate_map(session), limb=session.limb)
+
+
+def assign_socket(session, estimate, board, needs):
+    return propose_assignment(session, board).fitting
