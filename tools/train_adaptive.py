@@ -1,100 +1,54 @@
-"""Rebuild the adaptive method's weights from made-up maps. Needs torch (the `train` extra).
+"""Train the adaptive method's network on made-up patches and limbs. Needs the `train` extra.
 
 python tools/train_adaptive.py
 """
 
+import itertools
 import time
 from collections.abc import Iterator
-from multiprocessing.synchronize import Barrier
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 import torch
-from adaptive_training.episodes import LATTICES, Episode
+from adaptive_training.episodes import Episode, lattice_groups
 from adaptive_training.loss import look
 from adaptive_training.soap import Soap
-from adaptive_training.torch_network import TorchNetwork, batched
+from adaptive_training.torch_network import TorchNetwork
 from threadpoolctl import threadpool_limits
-from torch import Tensor
 
 from phantommap.learn.adaptive.network import WEIGHTS_PATH
 
-STEPS = 14000
-WORKERS = 2  # processes; each finds the gradient of its own batch, and steps a part of the weights
-BATCH = 8  # for each worker
-POOL = 700  # sessions under way in each, so that one batch has little in common with the next
-RATE = 0.03  # over the root of a weight's inputs, which is its natural size
-DECAY = 2e-4  # a step; without it the weights drift up until whole layers fall silent
+STEPS = 45000
+BATCH = 8
+POOL = 1000  # sessions under way, so that one batch has little in common with the next
+RATE = 0.022  # over the root of a weight's inputs, which is its natural size
+DECAY = 1e-4  # a step; without it the weights drift up until whole layers fall silent
 WARM_UP_STEPS = 100
 AVERAGING = 0.995
 REPORT_STEPS = 250
 
 
-def gradients(network: TorchNetwork, seed: tuple[int, int], worker: int) -> Iterator[list[float]]:
-    """Leaves one batch's gradient on the weights each time, and yields figures to watch."""
-    # All workers take the same lattice at each step, so that none waits for a larger one.
-    together, rng = np.random.default_rng(seed), np.random.default_rng((*seed, 1 + worker))
-    pools = {
-        lattice: [Episode(rng, lattice) for _ in range(max(round(POOL * share), 3 * BATCH))]
-        for lattice, share in LATTICES.items()
-    }
-    while True:
-        lattice = list(LATTICES)[together.choice(len(LATTICES), p=list(LATTICES.values()))]
-        pool = pools[lattice]
-        chosen = rng.choice(len(pool), BATCH, replace=False)
-        loss, figures = look(network, [pool[index] for index in chosen], rng)
-        for index in chosen:
-            if pool[index].visits_left:
-                pool[index].turn()
-            else:
-                pool[index] = Episode(rng, lattice)
+def gradients(network: TorchNetwork, rng: np.random.Generator) -> Iterator[float]:
+    """Leaves one batch's gradient on the weights each time, and yields its mean error in mm²."""
+    groups, shares = zip(*lattice_groups(rng), strict=True)
+    pools: list[list[Episode]] = [[] for _ in groups]
+    # The pool fills up slowly. Sessions that began together would all be at the same stage.
+    for step in itertools.count():
+        number = rng.choice(len(groups), p=shares)
+        group, pool = groups[number], pools[number]
+        while len(pool) < max(min(POOL, 100 + step) * shares[number], 3 * BATCH):
+            pool.append(Episode(rng, group[rng.integers(len(group))]))
+        batch = [pool.pop(rng.integers(len(pool))) for _ in range(BATCH)]
+        loss, wrong_mm2 = look(network, batch, rng)
+        for episode in batch:
+            if episode.visits_left > 0:
+                episode.turn()
+                pool.append(episode)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.weights.values(), 1.0, error_if_nonfinite=True)
-        yield figures
-
-
-def work(
-    worker: int,
-    weights: dict[str, Tensor],
-    slopes: dict[str, Tensor],
-    barrier: Barrier,
-    steps: range,
-    seed: int,
-    out: Path,
-) -> None:
-    """`weights` and `slopes`, each worker's gradients, are in shared memory."""
-    threadpool_limits(1)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    network = TorchNetwork({name: weight.requires_grad_() for name, weight in weights.items()})
-    by_size = sorted(weights, key=lambda name: weights[name].numel())
-    optimisers = {name: Soap(weights[name]) for name in by_size[worker::WORKERS]}
-    averages: dict[str, Tensor] = {}
-    history, start_s = [], time.monotonic()
-    for step, figures in zip(steps, gradients(network, (seed, steps.start), worker), strict=False):
-        for name, weight in weights.items():
-            slopes[name][worker], weight.grad = 0 if weight.grad is None else weight.grad, None
-        barrier.wait()
-        pace = min((step + 1 - steps.start) / WARM_UP_STEPS, 1) * (1.01 - step / steps.stop)
-        for name, optimiser in optimisers.items():
-            rate = pace * RATE / max(len(optimiser.weight), 100) ** 0.5
-            optimiser.step(slopes[name].mean(0), rate, pace * DECAY)
-        barrier.wait()
-        if worker:
-            continue
-
-        history.append(figures)
-        share = max(1 - AVERAGING, 10 / (step + 9))
-        for name, weight in weights.items():
-            averages[name] = torch.lerp(averages.get(name, weight), weight, share).detach()
-        if step % REPORT_STEPS == 0 or step == steps[-1]:
-            surprise, error = np.mean(history[-REPORT_STEPS:], axis=0)
-            elapsed_s = time.monotonic() - start_s
-            click.echo(f"step {step}: loss {surprise:.4f}, error {error:.2f}%, {elapsed_s:.0f} s")
-            arrays: dict[str, Any] = {name: each.half().numpy() for name, each in averages.items()}
-            np.savez_compressed(out, **arrays)
+        yield wrong_mm2.mean().item()
 
 
 @click.command(help=__doc__)
@@ -105,17 +59,34 @@ def work(
     "--resume", "done", default=0, metavar="STEP", help="Go on from the weights in --out."
 )
 def main(steps: int, seed: int, out: Path, done: int) -> None:
+    threadpool_limits(1)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     stored = dict(np.load(out)) if done else {}
-    network = TorchNetwork({name: torch.tensor(each).float() for name, each in stored.items()})
     # New weights are drawn when they are first used.
-    network(batched([Episode(np.random.default_rng(seed), next(iter(LATTICES))).evidence()]))
-    weights = {name: weight.detach().share_memory_() for name, weight in network.weights.items()}
-    slopes = {name: torch.zeros(WORKERS, *w.shape).share_memory_() for name, w in weights.items()}
-    barrier = torch.multiprocessing.get_context("spawn").Barrier(WORKERS)
-    torch.multiprocessing.spawn(
-        work, (weights, slopes, barrier, range(done + 1, steps + 1), seed, out), WORKERS
-    )
+    weights = {name: torch.tensor(each).float().requires_grad_() for name, each in stored.items()}
+    batches = gradients(TorchNetwork(weights), np.random.default_rng((seed, done)))
+    optimisers: dict[str, Soap] = {}
+    averages: dict[str, torch.Tensor] = {}
+    errors_mm2, start_s = [], time.monotonic()
+    for step, error_mm2 in zip(range(done + 1, steps + 1), batches, strict=False):
+        pace = min((step - done) / WARM_UP_STEPS, 1) * (1.005 - step / steps)
+        share = max(1 - AVERAGING, 10 / (step - done + 9))
+        for name, weight in weights.items():
+            if weight.grad is not None:
+                optimiser = optimisers[name] = optimisers.get(name) or Soap(weight)
+                optimiser.step(
+                    weight.grad, pace * RATE / max(len(weight), 100) ** 0.5, pace * DECAY
+                )
+                weight.grad = None
+            averages[name] = torch.lerp(averages.get(name, weight), weight, share).detach()
+        errors_mm2.append(error_mm2)
+        if step % REPORT_STEPS == 0 or step == steps:
+            error_mm2, elapsed_s = np.mean(errors_mm2[-REPORT_STEPS:]), time.monotonic() - start_s
+            click.echo(f"step {step}: {error_mm2:.0f} mm² wrong, {elapsed_s:.0f} s")
+            arrays: dict[str, Any] = {name: each.half().numpy() for name, each in averages.items()}
+            np.savez_compressed(out, **arrays)
 
 
 if __name__ == "__main__":

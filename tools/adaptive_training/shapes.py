@@ -13,6 +13,9 @@ from scipy.spatial import ConvexHull
 
 from phantommap.learn.adaptive.answers import Floats
 from phantommap.maps.generator import KINDS, generate_map
+from phantommap.maps.geometry import Grid
+from phantommap.maps.limb import Limb
+from phantommap.maps.stumps import FeltMap
 
 Labels = NDArray[np.int8]
 Mask = NDArray[np.bool_]
@@ -205,6 +208,41 @@ FAMILIES: dict[Callable[[Generator, Shape], Labels], float] = {
 
 def any_map(rng: Generator, shape: Shape) -> Labels:
     return list(FAMILIES)[rng.choice(len(FAMILIES), p=list(FAMILIES.values()))](rng, shape)
+
+
+def on_limb(rng: Generator, limb: Limb, grid: Grid) -> Labels:
+    """One or two flat maps, each laid round some point of a limb, or fields over all of it."""
+    centres = limb.centres_mm(grid)
+    if rng.random() < 0.12:
+        points = limb.points_mm(centres).astype(np.float32) / _log_uniform(rng, 12, 30)
+        waves = rng.normal(size=(6, 3, 24)).astype(np.float32)
+        scores = np.array([np.sin(points @ each + rng.random(24) * 7).sum(-1) for each in waves])
+        strength = scores[1:].max(axis=0) if rng.random() < 0.6 else scores[0]
+        felt = strength > np.quantile(strength, rng.uniform(0.4, 0.93))
+        return ((scores[1:].argmax(axis=0) + 1) * felt).astype(np.int8)
+    labels = np.zeros(grid.shape, np.int8)
+    for _ in range(rng.choice([1, 2], p=[0.85, 0.15])):
+        origin = rng.random() * grid.width_mm, rng.beta(2.2, 1.2) * grid.height_mm
+        across, along = limb.offsets_mm(origin, centres)
+        place = (across + 1j * along) * _turn(rng) / _log_uniform(rng, 0.8, 1.6) + 50 + 50j
+        flat = any_map(rng, (100, 100))
+        drawn = ndimage.map_coordinates(flat, [place.real, place.imag], order=0)
+        labels = np.where(labels > 0, labels, drawn)
+    return labels
+
+
+def with_overlaps(rng: Generator, labels: Labels, share: float) -> FeltMap:
+    """In this share of maps, some fingers spread into their neighbours' skin."""
+    second = np.zeros_like(labels)
+    if rng.random() < share:
+        for finger in rng.permutation(5)[: rng.integers(1, 6)] + 1:
+            own, blur = labels == finger, _log_uniform(rng, 2, 8)
+            spread = ndimage.gaussian_filter(own.astype(np.float32), blur) > rng.uniform(0.05, 0.3)
+            if rng.random() < 0.12:
+                second[own] = finger - 1 or 2
+            else:
+                second[spread & (labels > 0) & ~own] = finger
+    return np.array([labels, second])
 
 
 def warped(rng: Generator, labels: Labels, bend: float, shift: float) -> Labels:

@@ -1,6 +1,7 @@
 """The product's network on torch tensors, for many sessions at once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from phantommap.learn.adaptive.evidence import Evidence
+from phantommap.learn.adaptive.layers import Stage
 from phantommap.learn.adaptive.network import Network
 
 
@@ -19,6 +21,15 @@ class TorchNetwork(Network):
             drawn = torch.randn(inputs, outputs) * gain / inputs**0.5
             self.weights[name] = drawn.requires_grad_()
         return self.weights[name]
+
+    def u_net(self, name: str, stages: list[Stage], levels: dict[int, Tensor], wraps: bool) -> None:
+        """In 16 bits where the processor has them, which halves the time."""
+        fast = torch.cpu._is_avx512_bf16_supported()
+        with torch.autocast("cpu", torch.bfloat16, enabled=fast):
+            fine = levels[0]
+            levels[0] = start = fine.bfloat16() if fast else fine
+            super().u_net(name, stages, levels, wraps)
+            levels[0] = fine + (levels[0] - start)
 
     def plain(self, values: Tensor) -> np.ndarray:
         return values.detach().numpy()
@@ -54,13 +65,14 @@ def batched(sessions: Sequence[Evidence]) -> Evidence:
         for each, count, start in zip(sessions, counts, starts, strict=False)
     ]
     arrays = (
-        np.concatenate([each.places for each in sessions]),
         np.concatenate([each.nodes + n * each.earlier[0].size for n, each in enumerate(sessions)]),
         np.concatenate([each.weights for each in sessions]),
         np.concatenate([each.traits for each in sessions]),
+        np.concatenate([each.leads for each in sessions], axis=1),
         np.concatenate(members),
         np.concatenate([each.likelihoods for each in sessions]),
         np.concatenate([each.earlier for each in sessions], axis=1),
+        np.concatenate([each.geometry for each in sessions]),
     )
-    places, nodes, weights, traits, slots, likelihoods, earlier = map(torch.from_numpy, arrays)
-    return Evidence(places, nodes, weights, traits, slots, likelihoods, earlier, sessions[0].wraps)
+    tensors: list[Any] = [*map(torch.from_numpy, arrays), [each.places[0] for each in sessions]]
+    return Evidence(*tensors)

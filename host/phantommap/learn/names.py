@@ -1,5 +1,6 @@
-"""The names of the paper's methods and of their settings. Importing this loads no numpy."""
+"""The names of the methods and of their settings. Importing this loads no numpy."""
 
+GOALS = ("map", "socket")
 DECOMPOSITIONS = ("ova", "ovo", "dag", "bt")
 FUZZY = "fuzzy-"
 # "paper" is the paper's best method, the same as "fuzzy-ovo".

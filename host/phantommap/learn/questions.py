@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,6 +30,40 @@ class Surface:
     smallest: int = 1
     limb: Limb = field(default_factory=Limb)
 
+    def __post_init__(self) -> None:
+        if self.grid.wraps and not self.limb.circumference_mm:
+            object.__setattr__(self, "limb", Limb.cylinder(self.grid.width_mm))
+
+    @cached_property
+    def mapped_cells(self) -> NDArray[np.bool_]:
+        return np.ones(self.grid.shape, bool) if self.mapped is None else self.mapped
+
+    @property
+    def touchable_cells(self) -> NDArray[np.bool_]:
+        return self.mapped_cells if self.touchable is None else self.touchable
+
+    @cached_property
+    def cell_points_mm(self) -> NDArray[np.floating]:
+        """(rows, cols, 3)"""
+        return self.limb.points_mm(self.limb.centres_mm(self.grid))
+
+    def allows(self, site: Site) -> bool:
+        """Whether a site may be touched now."""
+        cells = self.touchable_cells[self.grid.cells(site)]
+        if self.sites is not None:
+            return site in self.sites and bool(cells.all())
+        whole = np.count_nonzero(cells) == site.height * site.width
+        return bool(whole and min(site.height, site.width) >= self.smallest)
+
+    def positions_mm(self, sites: Sequence[Site] | NDArray[np.integer]) -> NDArray[np.floating]:
+        """(site, 2): the x and y of each site's centre."""
+        boxes, grid = np.reshape(sites, (-1, 4)), self.grid
+        return (grid.left_mm, grid.top_mm) + (boxes[:, 1::-1] + boxes[:, :1:-1] / 2) * grid.cell_mm
+
+    def points_mm(self, sites: Sequence[Site] | NDArray[np.integer]) -> NDArray[np.floating]:
+        """(site, 3): the same in space."""
+        return self.limb.points_mm(self.positions_mm(sites))
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -47,7 +82,7 @@ class Observation:
     """A question and its answer."""
 
     probe: Probe
-    # Strongest first; empty for no finger; None if the person could not say.
+    # Strongest first, perhaps with PALM; empty for no finger; None if the person could not say.
     fingers: tuple[int, ...] | None
 
 
@@ -73,8 +108,11 @@ class Estimate:
 
     def felt_at(self, points_mm: ArrayLike) -> NDArray[np.floating]:
         """(points, 5): the chance that each finger is felt at the skin nearest to each point."""
-        grid, positions = self.grid, self.limb.positions_mm(points_mm)
-        cols, rows = ((positions - (grid.left_mm, grid.top_mm)) // grid.cell_mm).astype(int).T
+        grid, positions = self.grid, self.limb.positions_mm(np.reshape(points_mm, (-1, 3)))
+        across_mm, down_mm = (positions - (grid.left_mm, grid.top_mm)).T
+        # The short way round from the grid's middle, since a grid may lie across x = 0.
+        across_mm = grid.width_mm / 2 + self.limb.around_mm(across_mm - grid.width_mm / 2)
+        rows, cols = ((mm // grid.cell_mm).astype(int) for mm in (down_mm, across_mm))
         felt = self.felt if self.felt is not None else np.eye(7)[1:, self.labels.clip(0)]
         return felt[:5, rows.clip(0, grid.rows - 1), cols.clip(0, grid.cols - 1)].T
 
@@ -83,10 +121,16 @@ class Method(Protocol):
     """A way to find a map.
 
     Results depend only on the constructor's arguments and on those given here, so undoing and
-    resuming are a matter of passing another list. A method may cache work between calls.
+    resuming are a matter of passing another list. A method may cache work between calls. One whose
+    `estimate` is slow may also have a rougher `sketch`, with the same arguments.
     """
 
     def propose(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
         """The next question, or None if there is nothing left to ask."""
 
     def estimate(self, surface: Surface, observations: Sequence[Observation]) -> Estimate: ...
+
+
+def sketch(method: Method, surface: Surface, observations: Sequence[Observation]) -> Estimate:
+    """The quickest estimate that a method has."""
+    return getattr(method, "sketch", method.estimate)(surface, observations)

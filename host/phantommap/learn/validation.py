@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phantommap.learn.questions import Estimate, Method, Observation, Surface
-from phantommap.maps.fingers import FINGERS, NOTHING, UNKNOWN
+from phantommap.learn.questions import Estimate, Method, Observation, Surface, sketch
+from phantommap.maps.fingers import FINGERS, NOTHING, PALM, UNKNOWN
 from phantommap.maps.geometry import Site
 
 FOLDS = 5
 MAX_REPEATS = 3
-ENOUGH_PREDICTIONS = 300  # past this, another repeat hardly steadies the figures
+ENOUGH_PREDICTIONS = 200  # past this, another repeat hardly steadies the figures
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def cross_validate(
     for index, observation in enumerate(observations):
         if observation.probe.sites and observation.fingers is not None:
             groups[frozenset(observation.probe.sites)].append(index)
-            named[index] = observation.fingers or (NOTHING,)
+            named[index] = tuple(f for f in observation.fingers if f != PALM) or (NOTHING,)
     if len(groups) < 2:
         return None
     probes = list(groups.values())
@@ -65,7 +65,7 @@ def cross_validate(
         for fold in range(folds):
             held = {index for probe in order[fold::folds] for index in probes[probe]}
             rest = [each for index, each in enumerate(observations) if index not in held]
-            estimate = method.estimate(surface, rest)
+            estimate = sketch(method, surface, rest)
             for index in held:
                 sites, felt = observations[index].probe.sites, set(named[index])
                 predicted = _predicted(estimate, sites)

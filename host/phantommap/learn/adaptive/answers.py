@@ -1,8 +1,10 @@
 """How a person's answer follows from the fingers that were touched.
 
-A set of fingers is a number from 0 to 31, with the thumb in the lowest bit.
+A set of fingers is a number from 0 to 31, with the thumb in the lowest bit. A site's state is the
+set that it evokes: nothing, one finger or two.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,9 +18,15 @@ Floats = NDArray[np.floating]
 SET_COUNT = 32
 SLOTS = 3  # the most sites in one question
 LABEL_SETS = np.array([0, 1, 2, 4, 8, 16])
-# The set that three sites make, by their labels.
-TOUCHED = LABEL_SETS[:, None, None] | LABEL_SETS[:, None] | LABEL_SETS
+STATE_SETS = np.r_[LABEL_SETS, [a | b for a, b in itertools.combinations(LABEL_SETS[1:], 2)]]
+STATE_COUNT = len(STATE_SETS)
 MEMBERS = np.arange(SET_COUNT)[:, None] & LABEL_SETS[1:] > 0  # (set, finger)
+# (label, state): whether the state has nothing, or that finger.
+HOLDS = np.vstack([STATE_SETS == 0, MEMBERS[STATE_SETS].T]).astype(np.float32)
+IS_PAIR = HOLDS.sum(axis=0) - 1
+WITH_STATE = np.arange(SET_COUNT)[:, None] | STATE_SETS  # (set, state): their union
+# (two states, set): the set that two sites make.
+UNIONS = np.eye(SET_COUNT, dtype=np.float32)[WITH_STATE[STATE_SETS].ravel()]
 
 SLIP_GROWTH = 0.5  # with each further site
 WILD_SHARE = 0.05  # of the chance of a slip: any answer at all, such as a wrong key gives
@@ -44,14 +52,27 @@ class Slips(NamedTuple):
 
 
 def as_set(fingers: Iterable[int]) -> int:
-    return sum(1 << finger for finger in set(fingers)) >> 1
+    """The palm is left out."""
+    return sum(1 << finger for finger in set(fingers)) // 2 % SET_COUNT
 
 
-def touched_chances(labels: Floats) -> Floats:
-    """From each site's chances (6, question, slot) to those of each set (question, 32)."""
-    first, second, third = labels.T
-    joint = first[:, :, None, None] * second[:, None, :, None] * third[:, None, None, :]
-    return joint.reshape(-1, TOUCHED.size) @ _SETS[TOUCHED.ravel()]
+def touched_chances(states: Floats) -> Floats:
+    """From each site's chances (state, question, slot) to those of each set (question, 32)."""
+    sets = _SETS[np.zeros(states.shape[1], int)]
+    for slot in states.T:
+        joint = sets[:, :, None] * slot[:, None]
+        sets = joint.reshape(-1, WITH_STATE.size) @ _SETS[WITH_STATE.ravel()]
+    return sets
+
+
+def label_chances(states: Floats, logits: Floats) -> Floats:
+    """(6, ...), summing to 1: nothing, or that each finger is the one felt most strongly."""
+    labels = states[:6].copy()
+    for (a, b), pair in zip(itertools.combinations(range(5), 2), states[6:], strict=True):
+        first = pair * (1 + np.tanh((logits[a] - logits[b]) / 2)) / 2
+        labels[1 + a] += first
+        labels[1 + b] += pair - first
+    return labels
 
 
 def answer_table(slips: Slips, site_count: int) -> Floats:

@@ -9,7 +9,7 @@ Array = Any  # numpy's or torch's
 
 
 class Arrays:
-    """Runs on numpy. Training replaces `xp` and all methods but the last."""
+    """Runs on numpy. Training replaces `xp` and the methods."""
 
     xp: Any = np
 
@@ -51,10 +51,6 @@ class Arrays:
     def log_softmax(self, logits: Array) -> Array:
         shifted = logits - logits.max(axis=0)
         return shifted - np.log(np.exp(shifted).sum(axis=0))
-
-    def log_chances(self, logits: Array) -> Array:
-        """From the five fingers' logits to all six labels."""
-        return self.log_softmax(self.xp.concatenate([self.xp.zeros_like(logits[:1]), logits]))
 
 
 def fold(maps: Array) -> Array:

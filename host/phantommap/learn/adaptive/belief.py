@@ -1,93 +1,118 @@
-"""What is believed about the map and the person, given all the answers."""
+"""What is believed about the map and the wearer, given all the answers."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from phantommap.learn.adaptive.answers import SLOTS, Floats, as_set
+from phantommap.learn.adaptive.answers import HOLDS, SLOTS, Floats, as_set, label_chances
 from phantommap.learn.adaptive.earlier import earlier_map, refuted
-from phantommap.learn.adaptive.evidence import Evidence, gather
-from phantommap.learn.adaptive.lattice import Lattice
-from phantommap.learn.adaptive.network import Output, trained_network
-from phantommap.learn.adaptive.person import Person, infer_person
+from phantommap.learn.adaptive.evidence import Answered, Evidence, gather
+from phantommap.learn.adaptive.fields import Fields
+from phantommap.learn.adaptive.lattice import VIEWS, Lattice
+from phantommap.learn.adaptive.network import trained_network
+from phantommap.learn.adaptive.propagation import chance_above_zero
+from phantommap.learn.adaptive.slips import SlipPosterior, infer_slips
 from phantommap.learn.questions import Estimate, Observation, Surface
+from phantommap.maps.fingers import PALM
 from phantommap.maps.geometry import Grid, Site
 
-USUAL_CELLS = 24 * 24  # of the lattice that the network was mostly trained on
-MOST_CELLS = 96 * 96
-FEWEST_CELLS = 8  # along one side
-LEAST_SIDE = 1.0  # of a lattice cell, in map cells
-CELLS_PER_SITE = 1.7  # keeps many sites about as far apart on the lattice as they were in training
-MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
-FIRST_NAMED_ODDS = 2.0  # when one site is felt as several fingers, the first was the strongest
+FIRST_NAMED_ODDS = 2.0  # when one of two fingers named was imagined, it was seldom the first
+PALM_CHANCE, PALM_MISSED, PALM_IMAGINED = 0.2, 0.05, 0.01  # at a site; assumed
 # Among dense, exact answers the network is too modest, unless the map is so ragged that the sites'
 # own labels stay in doubt. Its chances are raised to a power up to this far above 1.
 SHARPENING, DENSE_SITES_PER_CELL, RAGGED_DOUBT = 0.2, 0.5, 0.015  # fitted on made-up maps
+SITES_STEP = 20  # the lattice is sized for a multiple of so many sites, so that it seldom changes
 
 
 class Belief:
-    """Reads the answers as those of the `assumed` person, and then says who the person is."""
+    """Reads the answers with the `assumed` slips, and then says what the slips are."""
 
     def __init__(
         self,
         surface: Surface,
         observations: Sequence[Observation],
         prior: Estimate | None,
-        assumed: Person,
+        assumed: SlipPosterior,
     ) -> None:
-        grid, self._shape = surface.grid, surface.grid.shape
-        usable = [part for each in observations for part in _usable(each, grid)]
-        self._questions = [sites for sites, _ in usable]
-        self.sites = list(dict.fromkeys(site for sites in self._questions for site in sites))
-        upright = _lattice_for(surface, len(self.sites))
-        self._earlier = earlier_map(prior, grid, upright) if prior else None
-        # Questions seek out the network's quirks, unless it sees another mirror image each time.
-        self._mirrors = [replace(upright, steps=steps) for steps in MIRRORS]
-        self.lattice = self._mirrors[len(usable) % len(MIRRORS)]
+        self.surface, self._prior, self._assumed = surface, prior, assumed
+        usable = [part for each in observations for part in _usable(each, surface.grid)]
+        self._answered = [(sites, [f for f in felt if f != PALM]) for sites, felt in usable]
+        self._palms = np.array([PALM in felt for _, felt in usable], bool)
+        self.sites = list(dict.fromkeys(site for sites, _ in usable for site in sites))
+        # Questions seek out the network's quirks, unless it gets another view each time.
+        views = _views(surface, len(self.sites) // SITES_STEP * SITES_STEP)
+        self._views = views[len(usable) % VIEWS :] + views[: len(usable) % VIEWS]
+        self.lattice = self._views[0]
 
-        site_counts = np.array([len(sites) for sites in self._questions], np.intp)
-        answers = np.array([as_set(fingers) for _, fingers in usable], np.intp)
-        self._slip_level, self._exact_chance = assumed.slips.level, assumed.exact_chance
-        self._likelihoods = assumed.likelihoods(site_counts, answers)
-        for likelihood, (sites, fingers) in zip(self._likelihoods, usable, strict=True):
+        self._site_counts = np.array([len(sites) for sites, _ in usable], np.intp)
+        self._answers = np.array([as_set(felt) for _, felt in usable], np.intp)
+        self._likelihoods = assumed.likelihoods(self._site_counts, self._answers)
+        for likelihood, (sites, fingers) in zip(self._likelihoods, self._answered, strict=True):
             if len(sites) == 1 < len(fingers):
                 likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
-        if prior and refuted(self._evidence(upright)):
-            self._earlier = None
-        self.output = self._look(self.lattice)
-        self.person = infer_person(site_counts, answers, self.output.cavities)
+        if prior and refuted(self._evidence(views[0])):
+            self._prior = None
+        self._seen = self._evidence(self.lattice)
+        self.output = trained_network()(self._seen)
 
-    def probabilities(self) -> Floats:
-        """(6, rows, cols): the mean over the map's four mirror images."""
-        total = 0
-        for lattice in self._mirrors:
-            output = self.output if lattice is self.lattice else self._look(lattice)
-            down, across = (
-                lattice.spread(axis, np.arange(side)) for axis, side in enumerate(self._shape)
-            )
-            logits = down @ output.logits[-1][:, 0] @ across.T
-            total = total + np.exp(trained_network().log_chances(logits))
-        sharpened = np.power(total, self._sharpening())
-        return sharpened / sharpened.sum(axis=0)
+    @cached_property
+    def slips(self) -> SlipPosterior:
+        return infer_slips(self._site_counts, self._answers, self.output.cavities)
+
+    @cached_property
+    def palm(self) -> Fields | None:
+        """The palm has a field of its own, once it has been named."""
+        if not self._palms[self._site_counts > 0].any():
+            return None
+        # The chance that it goes unnamed if this site is not the palm, and if it is.
+        silent = (1 - PALM_IMAGINED) * (1 - PALM_CHANCE) ** (self._site_counts - 1).clip(0)
+        ratios = np.where(self._palms, (1 - PALM_MISSED) / (1 - silent), PALM_MISSED)
+        logs = np.bincount(self._seen.members.ravel(), np.log(ratios).repeat(SLOTS))
+        odds = np.exp(logs[None, : len(self.sites)].clip(-9, 9)).astype(np.float32)
+        return Fields(self._seen.places[0], odds / (1 + odds), odds)
+
+    def palm_scores(self) -> Floats:
+        """At the nodes: the palm's field, in deviations above zero."""
+        assert self.palm
+        return self.palm.means[0] / np.sqrt(self.palm.variances[0])
+
+    def on_grid(self, views: int = VIEWS) -> tuple[Floats, Floats]:
+        """`Estimate.probabilities` and `Estimate.felt`, as the mean over so many views."""
+        network, states, logits = trained_network(), 0, 0
+        for lattice in self._views[:views]:
+            output = self.output if lattice is self.lattice else network(self._evidence(lattice))
+            at_cells = lattice.onto_grid(output.logits[-1][:, 0])
+            states, logits = states + np.exp(network.log_states(at_cells)), logits + at_cells
+        sharpened = np.power(states, self._sharpening())
+        sharpened /= sharpened.sum(axis=0)
+        felt = np.zeros_like(sharpened[:6])
+        felt[:5] = np.tensordot(HOLDS[1:], sharpened, 1).clip(0, 1)
+        if self.palm:
+            felt[5] = chance_above_zero(self.lattice.onto_grid(self.palm_scores()))
+        return label_chances(sharpened, np.divide(logits, views)), felt
 
     def _sharpening(self) -> float:
         density = len(self.sites) / (DENSE_SITES_PER_CELL * self.lattice.rows * self.lattice.cols)
         doubts = 1 - np.exp(self.output.site_beliefs[-1].max(axis=0))
         smooth = math.exp(-doubts.sum() / max(len(doubts), 1) / RAGGED_DOUBT)
-        return 1 + SHARPENING * self._exact_chance * min(density, 1) ** 2 * smooth
-
-    def _look(self, lattice: Lattice) -> Output:
-        return trained_network()(self._evidence(lattice))
+        return 1 + SHARPENING * self._assumed.exact_chance * min(density, 1) ** 2 * smooth
 
     def _evidence(self, lattice: Lattice) -> Evidence:
-        row_step, col_step = lattice.steps
-        earlier = None if self._earlier is None else self._earlier[:, ::row_step, ::col_step]
-        return gather(lattice, self._questions, self._likelihoods, self._slip_level, earlier)
+        earlier = earlier_map(self._prior, lattice) if self._prior else None
+        level = self._assumed.slips.level
+        return gather(lattice, self._answered, self._likelihoods, level, earlier)
 
 
-def _usable(observation: Observation, grid: Grid) -> list[tuple[Sequence[Site], Sequence[int]]]:
+@lru_cache(maxsize=2)
+def _views(surface: Surface, site_count: int) -> list[Lattice]:
+    share = float(surface.mapped_cells.mean())
+    lattice = Lattice.over(surface.grid, surface.limb, site_count, share)
+    return [lattice.view(number) for number in range(VIEWS)]
+
+
+def _usable(observation: Observation, grid: Grid) -> list[Answered]:
     """The sites and fingers if the network can read them, or what is plain of single sites."""
     sites, fingers = observation.probe.sites, observation.fingers
     if fingers is None:
@@ -101,16 +126,3 @@ def _usable(observation: Observation, grid: Grid) -> list[tuple[Sequence[Site], 
 def _on_grid(site: Site, grid: Grid) -> bool:
     across = grid.wraps or -site.width < site.col < grid.cols
     return across and -site.height < site.row < grid.rows
-
-
-def _lattice_for(surface: Surface, site_count: int) -> Lattice:
-    """Stretches the usual lattice over the mapped skin, or a finer one if there are many sites."""
-    grid = surface.grid
-    mapped_share = 1.0 if surface.mapped is None else float(surface.mapped.mean())
-    cells = max(USUAL_CELLS, CELLS_PER_SITE * site_count) / max(mapped_share, 1 / 3)
-    side = max(math.sqrt(grid.rows * grid.cols / min(cells, MOST_CELLS)), LEAST_SIDE)
-    # A narrow strip takes up a part of the lattice, so that the cells stay square.
-    least = round(FEWEST_CELLS * side)
-    shape = max(grid.rows, least), grid.cols if grid.wraps else max(grid.cols, least)
-    rows, cols = (4 * max(round(length / side / 4), 1) for length in shape)
-    return Lattice(rows, cols, shape, grid.wraps)

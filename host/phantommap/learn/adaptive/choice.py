@@ -5,30 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from phantommap.learn.adaptive.answers import SET_COUNT, SLOTS, TOUCHED, Floats
-from phantommap.learn.adaptive.candidates import Candidates
-from phantommap.learn.distances import centres_mm, distances_mm
-from phantommap.learn.questions import MIN_SITE_DISTANCE_MM
-from phantommap.maps.geometry import Grid
+from phantommap.learn.adaptive.acquisition import Rated
+from phantommap.learn.adaptive.answers import LABEL_SETS, SET_COUNT, SLOTS, Floats
+from phantommap.learn.coverage import apart_mm
+from phantommap.learn.questions import MIN_SITE_DISTANCE_MM, Observation
 
 SCREEN_CERTAINTY = 0.8  # that both sites of a screening question are the fingers they seem to be
-# Later answers clear up part of what this one leaves in doubt, so a share counts for more.
+TRUSTED, GIVEN_UP = 0.85, 0.03  # chances that the wearer can tell several sites apart
+FIRST_SCREENS, ANSWERS_PER_SCREEN = 3, 10
+# Later answers clear up part of what this one leaves in doubt, so a share counts for more. But they
+# cannot draw more from an answer than the information that it holds.
 SHARE_POWER = 0.6
+_TOUCHED = LABEL_SETS[:, None, None] | LABEL_SETS[:, None] | LABEL_SETS  # by three sites' labels
 _EMPTY_SLOT = np.eye(6)[0]
 
 
-def best_sites(
-    candidates: Candidates, table: Floats, count: int, grid: Grid, given: Sequence[int] = ()
-) -> list[int]:
+def best_sites(rated: Rated, table: Floats, count: int, given: Sequence[int] = ()) -> list[int]:
     """Adds the best site until there are `count`, then lets each give way to a better one."""
-    centres = centres_mm(candidates.boxes, grid)
-    answers = table[TOUCHED]
+    answers = table[_TOUCHED]
 
     def gains_beside(others: list[int]) -> Floats:
-        apart = _apart(centres, centres[others], grid).all(axis=1)
-        return _gains(candidates, answers, others) * apart
+        apart = _apart(rated.points[others], rated.points).all(axis=0)
+        return _gains(rated, answers, others) * apart
 
-    chosen, best = list(given), 0.0
+    chosen, best = list(given), -1.0
     while len(chosen) < count and (gains := gains_beside(chosen)).max() > best:
         chosen.append(int(gains.argmax()))
         best = gains.max()
@@ -37,38 +37,55 @@ def best_sites(
     return chosen
 
 
-def screening_pair(candidates: Candidates, grid: Grid) -> list[int]:
+def screen_due(observations: Sequence[Observation], able_chance: float) -> bool:
+    """Everyone is screened once, and again whenever their answers leave the matter open."""
+    done = sum(each.probe.kind == "screen" for each in observations)
+    allowed = FIRST_SCREENS + len(observations) // ANSWERS_PER_SCREEN
+    return done == 0 or (GIVEN_UP < able_chance < TRUSTED and done < allowed)
+
+
+def several_sites(observations: Sequence[Observation], able_chance: float) -> bool:
+    """Until a screen is possible they are used on trial, since the model allows for failure."""
+    on_trial = all(each.probe.kind != "screen" for each in observations)
+    return able_chance >= (0.25 if on_trial else 0.7)
+
+
+def screening_pair(rated: Rated) -> list[int]:
     """Two sites that are almost surely different fingers, or none if there are no such two."""
-    fingers = candidates.chances[:, 1:]
+    fingers = rated.chances[:, 1:]
     sure = np.flatnonzero(fingers.max(axis=1) > SCREEN_CERTAINTY)
     certainty, finger = fingers[sure].max(axis=1), fingers[sure].argmax(axis=1)
-    centres = centres_mm(candidates.boxes[sure], grid)
-    both = (
-        np.outer(certainty, certainty)
-        * (finger[:, None] != finger)
-        * _apart(centres, centres, grid)
-    )
+    both = np.outer(certainty, certainty) * (finger[:, None] != finger)
+    both *= _apart(rated.points[sure], rated.points[sure])
     if not (both > SCREEN_CERTAINTY).any():
         return []
     return sure[list(divmod(both.argmax(), len(sure)))].tolist()
 
 
-def _apart(centres: Floats, others: Floats, grid: Grid) -> NDArray[np.bool_]:
-    return distances_mm(centres, others, grid) >= MIN_SITE_DISTANCE_MM
+def _apart(points: Floats, others: Floats) -> NDArray[np.bool_]:
+    return apart_mm(points, others) >= MIN_SITE_DISTANCE_MM + 1e-6
 
 
-def _gains(candidates: Candidates, answers: Floats, chosen: list[int]) -> Floats:
-    """For each candidate, the worth that the answer would yield if it joined the chosen sites."""
-    chances = candidates.chances
+def _gains(rated: Rated, answers: Floats, chosen: list[int]) -> Floats:
+    """For each rated site, the worth that the answer would yield if it joined the chosen sites."""
+    chances = rated.chances
     held = [*chances[chosen], *[_EMPTY_SLOT] * (SLOTS - 1 - len(chosen))]
     given_new = np.einsum("i,j,ijka->ka", *held, answers)
     total = chances @ given_new
-    gains = candidates.worth * _explained(chances, given_new, total)
+    credit = _explained(chances, given_new, total)
+    gains, claimed = rated.worth * credit, _entropy(chances) * credit
     for place, index in enumerate(chosen):
         given_both = np.einsum("j,kjia->kia", held[1 - place], answers).reshape(6, -1)
         given_held = (chances @ given_both).reshape(-1, 6, SET_COUNT)
-        gains += candidates.worth[index] * _explained(held[place], given_held, total)
-    return gains
+        credit = _explained(held[place], given_held, total)
+        gains += rated.worth[index] * credit
+        claimed += _entropy(held[place]) * credit
+    noise = chances @ np.einsum("i,j,ijk->k", *held, _entropy(answers))
+    return gains * ((_entropy(total) - noise + 1e-9) / (claimed + 1e-9)).clip(1e-6, 1)
+
+
+def _entropy(chances: Floats) -> Floats:
+    return -(chances * np.log(chances.clip(1e-12))).sum(axis=-1)
 
 
 def _explained(chances: Floats, given: Floats, total: Floats) -> Floats:
@@ -78,5 +95,5 @@ def _explained(chances: Floats, given: Floats, total: Floats) -> Floats:
     """
     moves = (given - total[:, None]) ** 2 @ (1 / total[:, :, None])
     variance = (chances * (1 - chances)).sum(axis=-1)
-    share = (chances**2 * moves[..., 0]).sum(axis=-1) / (variance + 1e-9)
+    share = (chances**2 * moves[..., 0]).sum(axis=-1) / (abs(variance) + 1e-9)
     return (share + 1e-9) ** SHARE_POWER

@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from phantommap.learn.adaptive.answers import Floats, touched_chances
+from phantommap.learn.adaptive.answers import STATE_COUNT, Floats, touched_chances
 from phantommap.learn.adaptive.evidence import Evidence
 from phantommap.learn.adaptive.lattice import Lattice
-from phantommap.learn.adaptive.network import FIRST_GUESS, trained_network
+from phantommap.learn.adaptive.network import PRIOR, trained_network
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import LABEL_COUNT, UNKNOWN
-from phantommap.maps.geometry import Grid
 
 EARLIER_DOUBT = 0.02
 CHANGED_SHARE = 0.15  # of the sites, that may differ in a map which is still of use
 REFUTING_LOG_ODDS = 1.0
 
 
-def earlier_map(prior: Estimate, grid: Grid, lattice: Lattice) -> Floats:
+def earlier_map(prior: Estimate, lattice: Lattice) -> Floats:
     """The earlier map's chances at the lattice's nodes, and zeros where it says nothing."""
-    old = prior.grid
-    down_mm = grid.top_mm - old.top_mm + (lattice.node_positions(0) + 0.5) * grid.cell_mm
-    across_mm = grid.left_mm - old.left_mm + (lattice.node_positions(1) + 0.5) * grid.cell_mm
-    if old.wraps or grid.wraps:
-        across_mm %= (old if old.wraps else grid).width_mm
+    old, known_limb = prior.grid, prior.limb.circumference_mm
+    nodes_mm = (
+        prior.limb.carried_mm(lattice.nodes_mm, lattice.limb) if known_limb else lattice.nodes_mm
+    )
+    across_mm, down_mm = np.moveaxis(nodes_mm - (old.left_mm, old.top_mm), -1, 0)
+    across_mm = across_mm % old.width_mm if old.wraps else lattice.limb.wrapped(across_mm)
     rows, cols = (np.floor(mm / old.cell_mm).astype(int) for mm in (down_mm, across_mm))
-    cells = np.ix_(rows.clip(0, old.rows - 1), cols.clip(0, old.cols - 1))
-    known = np.outer(rows == cells[0][:, 0], cols == cells[1][0]) & (prior.labels[cells] != UNKNOWN)
+    cells = rows.clip(0, old.rows - 1), cols.clip(0, old.cols - 1)
+    known = (rows == cells[0]) & (cols == cells[1]) & (prior.labels[cells] != UNKNOWN)
     if prior.probabilities is None:
         chances = np.eye(LABEL_COUNT)[:, prior.labels[cells]]
     else:
@@ -40,7 +40,8 @@ def refuted(evidence: Evidence) -> bool:
     earlier = trained_network().at_sites(evidence.earlier, evidence)[..., 0] * (1 - CHANGED_SHARE)
     fits = []
     for known in earlier, 0 * earlier:
-        chances = known + np.outer(FIRST_GUESS, 1 - known.sum(axis=0))
-        slots = np.hstack([chances, np.eye(LABEL_COUNT, 1)])[:, evidence.members]
+        chances = np.outer(PRIOR, 1 - known.sum(axis=0))
+        chances[:LABEL_COUNT] += known
+        slots = np.hstack([chances, np.eye(STATE_COUNT, 1)])[:, evidence.members]
         fits.append(np.log((touched_chances(slots) * evidence.likelihoods).sum(axis=1)).sum())
     return bool(fits[1] - fits[0] > REFUTING_LOG_ODDS)

@@ -2,27 +2,22 @@
 
 import numpy as np
 
-from phantommap.learn.adaptive.answers import Floats
-from phantommap.learn.adaptive.arrays import Array, Arrays, fold
-from phantommap.learn.adaptive.evidence import Evidence
-from phantommap.learn.adaptive.fields import Fields, Sites
+from phantommap.learn.adaptive.answers import HOLDS, Floats
+from phantommap.learn.adaptive.arrays import fold
+from phantommap.learn.adaptive.fields import Fields, Places
 
 MOST_SCORE = 8.0  # of a field, in deviations from zero
-LEAST_NOISE, NOISE_PER_SLIP = 0.02, 0.12  # of a field under a site; the second by the trait
 
 
-def fit_fields(arrays: Arrays, heard: Array, around: Array, evidence: Evidence) -> list[Fields]:
-    """Each session's, from the log chances (6, site) that its answers and surroundings give."""
-    said, expected = (np.exp(arrays.plain(each).clip(-30)) for each in (heard, around))
-    both, others = said * expected, 1 - np.eye(6, dtype=np.float32)
-    ratios = (said * (others @ expected) / (others @ both)).clip(1e-4, 1e4)[1:]
-    chances = both[1:] / both.sum(axis=0)
-    places, nodes, traits = map(arrays.plain, (evidence.places, evidence.nodes, evidence.traits))
-    noise = LEAST_NOISE**2 + (NOISE_PER_SLIP * traits[:, 1]) ** 2
-    _, sessions, rows, cols, _ = evidence.earlier.shape
-    owned = nodes[:, 0] // (4 * rows * cols) == np.arange(sessions)[:, None]
-    sites = (Sites(places[own], noise[own], chances[:, own], ratios[:, own]) for own in owned)
-    return [Fields(each, (2 * rows, 2 * cols), evidence.wraps) for each in sites]
+def fit_fields(heard: Floats, around: Floats, sessions: list[Places]) -> list[Fields]:
+    """Each session's, from the log chances (state, site) that its answers and surroundings give."""
+    said, expected = (np.exp(each.clip(-30)) for each in (heard, around))
+    both, holds = said * expected, HOLDS[1:]
+    present, absent = ((each @ both) / (each @ expected) for each in (holds, 1 - holds))
+    ratios, chances = (present / absent).clip(1e-4, 1e4), holds @ both / both.sum(axis=0)
+    ends = np.cumsum([len(places.points) for places in sessions])[:-1]
+    parts = (np.split(each, ends, axis=1) for each in (chances, ratios))
+    return [Fields(*each) for each in zip(sessions, *parts, strict=True)]
 
 
 def field_features(fields: list[Fields]) -> tuple[Floats, Floats, Floats]:

@@ -1,36 +1,58 @@
-"""Precise borders between the sites: a Gaussian process per finger, felt where it is above zero."""
+"""Precise borders between the sites: a Gaussian process per finger, felt where it is above zero.
 
+Covariances follow true distances in space, so they hold on a taper and over the tip.
+"""
+
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phantommap.learn.adaptive.answers import Floats
+from phantommap.learn.adaptive.lattice import PATCH_PITCH_MM, Lattice
 from phantommap.learn.adaptive.propagation import MEAN, propagate
-from phantommap.learn.adaptive.tiles import Tile, tiles
 
+# The kernel is a sum of Gaussians. Lengths are in the unit of `Lattice.field_points`.
+KERNEL = ((10.0, 0.86), (4.5, 0.134), (1.8, 0.006))  # length, and share of the variance
+LEAST_NOISE, NOISE_PER_SLIP = 0.02, 0.38  # of a field under a site; the second by the level's root
 MOST_SITES = 96  # for each finger and tile; the cost grows with the cube
-MARGIN_NODES = 8  # sites this far outside a tile still act on it
-NODES_PER_DOUBT = 25.0  # a site that is surely another finger counts as this much further away
+# Beyond so many sites, tiles are solved by themselves, so that time grows only with the area.
+UNTILED_SITES, TILE_NODES = 340, 56
+MARGIN = 10.0  # sites this far outside a tile still act on it
+DISTANCE_PER_DOUBT = 25.0  # a site that is surely another finger counts as this much further away
 DOUBT_SAMPLES = 96  # for each finger and tile
 
+Tile = tuple[slice, slice]  # of nodes
 
-class Sites(NamedTuple):
-    places: Floats  # (site, 2), in nodes
-    noise: Floats  # (site,): the variance of the field under it, from contact to contact
-    chances: Floats  # (finger, site): rough ones, to tell which sites matter to which finger
-    ratios: Floats  # (finger, site): how much likelier its answers are if it is this finger
+
+class Places(NamedTuple):
+    """Where one session's sites lie."""
+
+    lattice: Lattice
+    in_nodes: Floats  # (site, 2)
+    points: Floats  # (site, 3)
+    slip_level: float
 
 
 class Fields:
-    """`means` and `variances` are (finger, node row, node column)."""
+    """`means` and `variances` are (finger, node row, node column).
 
-    def __init__(self, sites: Sites, shape: tuple[int, int], wraps: bool) -> None:
-        self.means = np.full((5, *shape), MEAN, np.float32)
+    `ratios` (finger, site) says how much likelier a site's answers are if it is that finger. Rough
+    `chances` of the same shape tell which sites matter to which finger.
+    """
+
+    def __init__(self, places: Places, chances: Floats, ratios: Floats) -> None:
+        lattice = self._lattice = places.lattice
+        # On a coarser lattice, which is a whole limb's, a touch is also placed less exactly.
+        coarseness = max(lattice.pitch_mm / PATCH_PITCH_MM, 1)
+        self._noise = coarseness**2 * (LEAST_NOISE**2 + NOISE_PER_SLIP**2 * places.slip_level)
+        self.means = np.full((len(ratios), *lattice.node_shape), MEAN, np.float32)
         self.variances = np.ones_like(self.means)
         # (finger, site): mean over deviation, without the site's own answers; NaN if left out.
-        self.scores = np.full_like(sites.ratios, np.nan)
-        self._fitted = [(tile, self._fit(tile, sites)) for tile in tiles(shape, wraps)]
+        self.scores = np.full_like(ratios, np.nan)
+        tiles = _tiles(lattice.node_shape, len(places.points))
+        self._fitted = [(tile, self._fit(tile, places, chances, ratios)) for tile in tiles]
 
     def reach(self, doubts: Floats) -> Floats:
         """For each finger and node, the sum of the doubt at all nodes times squared correlation.
@@ -39,43 +61,77 @@ class Fields:
         """
         reach = np.empty_like(doubts)
         for tile, factors in self._fitted:
-            places = tile.node_places()
+            nodes = self._lattice.field_nodes[tile].reshape(-1, 3)
             for finger, known in enumerate(factors):
-                running = tile.part(doubts)[finger].cumsum()
-                variances = tile.part(self.variances)[finger].ravel()
+                running = doubts[finger][tile].cumsum()
+                variances = self.variances[finger][tile].ravel()
                 each = running[-1] / DOUBT_SAMPLES
-                nodes = running.searchsorted(each * (np.arange(DOUBT_SAMPLES) + 0.5))
-                shared = tile.with_nodes(places[nodes]) - known[:, nodes].T @ known
-                tile.part(reach)[finger].flat[:] = (each / variances[nodes]) @ shared**2 / variances
+                drawn = running.searchsorted(each * (np.arange(DOUBT_SAMPLES) + 0.5))
+                shared = _covariance(nodes[drawn], nodes) - known[:, drawn].T @ known
+                reach[finger][tile].flat[:] = (each / variances[drawn]) @ shared**2 / variances
         return reach
 
-    def _fit(self, tile: Tile, sites: Sites) -> list[Floats]:
+    def _fit(self, tile: Tile, places: Places, chances: Floats, ratios: Floats) -> list[Floats]:
         """Returns, for each finger, the factor (site, node) of the covariance that was removed."""
-        outside = tile.outside(sites.places)
-        near = np.flatnonzero(outside <= MARGIN_NODES)
+        block = self._lattice.field_nodes[tile]
+        nodes = block.reshape(-1, 3)
+        starts, stops = np.transpose([(each.start, each.stop) for each in tile])
+        own = ((starts <= places.in_nodes) & (places.in_nodes < stops)).all(axis=1)
+        outside = _squares(places.points, block[::4, ::4].reshape(-1, 3)).min(axis=1)
+        near = np.flatnonzero(own | (outside <= MARGIN**2))
         if not len(near):
-            return [np.zeros((0, len(tile.node_places())), np.float32)] * 5
-        chosen = near[_nearest(tile, sites.places[near], sites.chances[:, near])]
-        places, noise = sites.places[chosen], sites.noise[chosen]
-        ratios = np.take_along_axis(sites.ratios, chosen, axis=1)
-        whitens, weights, scores = propagate(tile.among(places), ratios, noise)
-        fingers, own = np.nonzero(outside[chosen] <= 0)
-        self.scores[fingers, chosen[fingers, own]] = scores[fingers, own]
+            return [np.zeros((0, len(nodes)), np.float32)] * len(ratios)
+        points = places.points[near]
+        chosen = _nearest(points, chances[:, near])
+        among = _covariance(points, points, float)[chosen[:, :, None], chosen[:, None]]
+        sites = near[chosen]
+        whitens, weights, scores = propagate(
+            among.astype(np.float32), np.take_along_axis(ratios, sites, axis=1), self._noise
+        )
+        fingers, inside = np.nonzero(own[sites])
+        self.scores[fingers, sites[fingers, inside]] = scores[fingers, inside]
 
-        factors = []
+        factors, with_nodes = [], _covariance(points, nodes)
         for finger, whiten in enumerate(whitens):
-            with_nodes = tile.with_nodes(places[finger])
-            tile.part(self.means)[finger].flat[:] = MEAN + weights[finger] @ with_nodes
-            factors.append(known := whiten @ with_nodes)
+            part = with_nodes if len(whiten) == len(points) else with_nodes[chosen[finger]]
+            self.means[finger][tile].flat[:] = MEAN + weights[finger] @ part
+            factors.append(known := whiten @ part)
             left = 1 - np.einsum("ij,ij->j", known, known)
-            tile.part(self.variances)[finger].flat[:] = np.maximum(left, 0) + noise.min()
+            self.variances[finger][tile].flat[:] = np.maximum(left, 0) + self._noise
         return factors
 
 
-def _nearest(tile: Tile, places: Floats, chances: Floats) -> NDArray[np.intp]:
+def _tiles(shape: tuple[int, int], site_count: int) -> list[Tile]:
+    spans = []
+    for side in shape:
+        count = -(-side // TILE_NODES) if site_count > UNTILED_SITES else 1
+        edges = np.linspace(0, side, count + 1).astype(int).tolist()
+        spans.append([slice(*pair) for pair in itertools.pairwise(edges)])
+    return [(down, across) for down in spans[0] for across in spans[1]]
+
+
+def _squares(first: Floats, second: Floats, dtype: type = np.float32) -> Floats:
+    """Squared distances, as one matrix product."""
+    first, second = first - second[0], second - second[0]
+    left = np.column_stack([-2 * first, (first**2).sum(axis=1), np.ones(len(first))])
+    right = np.column_stack([second, np.ones(len(second)), (second**2).sum(axis=1)])
+    return left.astype(dtype) @ right.astype(dtype).T
+
+
+def _covariance(first: Floats, second: Floats, dtype: type = np.float32) -> Floats:
+    squares = _squares(first, second, dtype)
+    total, term = np.zeros_like(squares), np.empty_like(squares)
+    for length, share in KERNEL:
+        np.multiply(squares, -0.5 / length**2, out=term)
+        np.exp(np.maximum(term, -18, out=term), out=term)  # denormal numbers would be far slower
+        total += np.multiply(term, share, out=term)
+    return total
+
+
+def _nearest(points: Floats, chances: Floats) -> NDArray[np.intp]:
     """(finger, site): the sites in or next to each finger's regions."""
-    if len(places) <= MOST_SITES:
-        return np.tile(np.arange(len(places)), (5, 1))
-    apart = tile.distances(places)
-    remoteness = [(apart + NODES_PER_DOUBT * (1 - each[:, None])).min(axis=0) for each in chances]
-    return np.argsort(remoteness, kind="stable")[:, :MOST_SITES]
+    if len(points) <= MOST_SITES:
+        return np.tile(np.arange(len(points)), (len(chances), 1))
+    apart = np.sqrt(np.maximum(_squares(points, points), 0))
+    away = [(apart + DISTANCE_PER_DOUBT * (1 - each[:, None])).min(axis=0) for each in chances]
+    return np.argsort(away, kind="stable")[:, :MOST_SITES]

@@ -3,9 +3,18 @@
 Feature maps have the axes (finger, session, row, column, channel).
 """
 
+from typing import NamedTuple
+
 from phantommap.learn.adaptive.arrays import Array, Arrays, fold, unfold
 
 WIDTHS = (16, 40, 64)  # channels at each level, finest first
+
+
+class Stage(NamedTuple):
+    """One step of a U-Net: move to a level, and perhaps apply a residual block there."""
+
+    level: int
+    has_block: bool = True
 
 
 class Layers(Arrays):
@@ -15,18 +24,18 @@ class Layers(Arrays):
     def weight(self, name: str, inputs: int, outputs: int, gain: float) -> Array:
         return self.weights[name]
 
-    def walk(self, name: str, route: str, levels: dict[int, Array], wraps: bool) -> None:
-        """Visits the route's levels in turn. One that is followed by * gets a convolution."""
+    def u_net(self, name: str, stages: list[Stage], levels: dict[int, Array], wraps: bool) -> None:
+        """Updates `levels`, which persist from round to round as skip connections."""
         last = 0
-        for number, stop in enumerate(route.split()):
-            level, step = int(stop[0]), f"{name}.{number}"
+        for number, (level, has_block) in enumerate(stages):
+            step = f"{name}.{number}"
             if level > last:
                 down = self.dense(f"{step}.down", fold(levels[last]), WIDTHS[level])
                 levels[level] = levels[level] + down if level in levels else down
             elif level < last:
                 up = self.dense(f"{step}.up", levels[last], 4 * WIDTHS[level], 0.3)
                 levels[level] = levels[level] + unfold(up)
-            if stop.endswith("*"):
+            if has_block:
                 levels[level] = levels[level] + self._block(step, levels[level], level, wraps)
             last = level
 

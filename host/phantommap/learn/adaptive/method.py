@@ -1,23 +1,24 @@
 """The adaptive method behind `Calibration`."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from phantommap.learn.adaptive.acquisition import ACQUISITIONS, Outlook, shortlist
 from phantommap.learn.adaptive.belief import Belief
-from phantommap.learn.adaptive.candidates import FixedSites, FreeSites
-from phantommap.learn.adaptive.checks import Checks, screen_due, several_sites
-from phantommap.learn.adaptive.choice import best_sites, screening_pair
-from phantommap.learn.adaptive.person import ANYONE, Person
+from phantommap.learn.adaptive.choice import best_sites, screen_due, screening_pair, several_sites
+from phantommap.learn.adaptive.lattice import VIEWS
+from phantommap.learn.adaptive.options import Options
+from phantommap.learn.adaptive.slips import SLIP_PRIOR, SlipPosterior
+from phantommap.learn.checks import Checks
 from phantommap.learn.questions import Estimate, Observation, Probe, Surface
-from phantommap.learn.reliability import Reliability, assess
-from phantommap.maps.fingers import NOTHING, UNKNOWN
-from phantommap.maps.geometry import Site
+from phantommap.maps.fingers import UNKNOWN
 
-LONE_FINGER_ANSWERS = 10
-PERSON_EVERY = 5  # answers; judging the person takes a pass of the network of its own
+SLIPS_EVERY = 5  # answers; judging the slips takes a pass of the network of its own
+PLAN_SHARE = 0.7  # of the answers: the most that the even search is planned for
+SURVEY_SHARE = 0.7  # of the answers: a survey that takes more is given up
 
 # On matrices this small, more threads gain nothing, are ten times slower on a busy computer, and
 # change the last digits, which could change a question.
@@ -25,7 +26,7 @@ _one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class AdaptiveMethod:
-    """Asks whatever is expected to remove the most error. `prior` is an earlier map."""
+    """Surveys the skin, then asks whatever is worth most to the goal. `prior` is an earlier map."""
 
     def __init__(
         self,
@@ -33,85 +34,76 @@ class AdaptiveMethod:
         max_answers: int = 100,
         seed: int = 0,
         prior: Estimate | None = None,
+        goal: str = "map",
     ) -> None:
         self._max_sites, self._max_answers = max_sites, max_answers
+        self._prior, self._goal = prior, goal
         self._checks = Checks(max_answers, seed)
         self._judging, self._mapping = _Latest(prior), _Latest(prior)
-        self._sites: tuple[Surface, FreeSites | FixedSites] | None = None
+        self._options: Options | None = None
 
     @_one_thread
     def propose(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
-        grid, belief = surface.grid, self._belief(surface, observations)
-        if self._sites is None or self._sites[0] is not surface:
-            self._sites = surface, (FreeSites if surface.sites is None else FixedSites)(surface)
-        sites = self._sites[1]
-        candidates = sites.rate(
-            belief, observations, max(1 - len(observations) / self._max_answers, 0)
+        if self._options is None or self._options.surface is not surface:
+            planned = round(PLAN_SHARE * self._max_answers * self._max_sites)
+            self._options = Options(surface, planned)
+        if not len(self._options.boxes):
+            return None
+        belief = self._belief(surface, observations)
+        outlook, left = (
+            Outlook(belief, self._options),
+            max(self._max_answers - len(observations), 0),
         )
-        if not len(candidates.boxes):
+        worth = ACQUISITIONS[self._goal](outlook, left, left / self._max_answers)
+        rated = shortlist(outlook, worth, observations, self._surveying(outlook, left, worth.any()))
+        if not len(rated.boxes):
             return None
 
-        reliability = assess(observations, grid)
-        if self._checks.blank_due(observations, reliability):
-            return Probe((), "blank")
-        count = self._site_count(observations, belief, reliability)
-
-        def allows(again: Sequence[Site]) -> bool:
-            return 0 < len(again) <= count and all(map(sites.allows, again))
-
-        if repeat := self._checks.repeat(observations, reliability, allows):
-            return repeat
-
+        able_chance = belief.slips.able_chance
+        count = self._max_sites if several_sites(observations, able_chance) else 1
+        if check := self._checks.planned(surface, observations, count):
+            return check
         pair = []
-        if self._max_sites > 1 and screen_due(observations, belief.person.able_chance):
-            pair = screening_pair(candidates, grid)
+        if self._max_sites > 1 and screen_due(observations, able_chance):
+            pair = screening_pair(rated)
             count = max(count, len(pair))
-        chosen = best_sites(candidates, belief.person.table(count), count, grid, pair)
-        return Probe(tuple(map(candidates.site, chosen)), "screen" if pair else "map")
+        chosen = best_sites(rated, belief.slips.table(count), count, pair)
+        return Probe(tuple(map(rated.site, chosen)), "screen" if pair else "map")
 
     @_one_thread
     def estimate(self, surface: Surface, observations: Sequence[Observation]) -> Estimate:
         belief = self._belief(surface, observations)
-        probabilities = belief.probabilities()
-        mapped = np.ones(surface.grid.shape, bool) if surface.mapped is None else surface.mapped
-        labels = np.where(mapped, probabilities.argmax(axis=0), UNKNOWN).astype(np.int8)
-        doubts = 1 - probabilities.max(axis=0)[mapped]
-        reliability = assess(observations, surface.grid)
-        return Estimate(
-            labels,
-            probabilities,
-            surface.grid,
-            100 * float(doubts.mean()) if doubts.size else None,
-            reliability.doubt or (None if (labels > NOTHING).any() else reliability.no_map),
-            self._findings(observations, belief, reliability),
-        )
+        slips, tried = belief.slips, any(len(each.probe.sites) > 1 for each in observations)
+        findings = {
+            "slip_percent": round(200 * slips.slips.level, 1),
+            "several_sites": several_sites(observations, slips.able_chance) if tried else None,
+        }
+        return replace(_drawn(belief, VIEWS), findings=findings)
+
+    @_one_thread
+    def sketch(self, surface: Surface, observations: Sequence[Observation]) -> Estimate:
+        """A slightly rougher estimate, from one pass of the network instead of five."""
+        return _drawn(Belief(surface, observations, self._prior, SLIP_PRIOR), views=1)
+
+    def _surveying(self, outlook: Outlook, answers_left: int, unfinished: bool) -> bool:
+        if self._goal == "socket":
+            # Once every finger has a place, the rest of the skin does not matter.
+            return not unfinished and outlook.chances[1:].max(axis=1).min() < 0.5
+        used = 1 - answers_left / self._max_answers
+        # An earlier map is checked first, since it tells where the fingers probably are.
+        return used >= 1 - SURVEY_SHARE if self._prior else used <= SURVEY_SHARE
 
     def _belief(self, surface: Surface, observations: Sequence[Observation]) -> Belief:
-        # The person is judged afresh, with nothing assumed, so that no first impression sticks.
-        judged = observations[: len(observations) // PERSON_EVERY * PERSON_EVERY]
-        person = self._judging.belief(surface, judged, ANYONE).person if judged else ANYONE
-        return self._mapping.belief(surface, observations, person)
+        # The slips are judged afresh, with nothing assumed, so that no first impression sticks.
+        judged = observations[: len(observations) // SLIPS_EVERY * SLIPS_EVERY]
+        slips = self._judging.belief(surface, judged, SLIP_PRIOR).slips if judged else SLIP_PRIOR
+        return self._mapping.belief(surface, observations, slips)
 
-    def _site_count(
-        self, observations: Sequence[Observation], belief: Belief, reliability: Reliability
-    ) -> int:
-        trusted = several_sites(observations, belief.person.able_chance, reliability)
-        # Sites on one finger mask each other, and no other finger is in sight to pair them with.
-        named = [each.fingers for each in observations if each.fingers]
-        lone = len(named) >= LONE_FINGER_ANSWERS and len(set().union(*named)) == 1
-        return self._max_sites if trusted and not lone else 1
 
-    def _findings(
-        self, observations: Sequence[Observation], belief: Belief, reliability: Reliability
-    ) -> dict[str, Any]:
-        slips = belief.person.slips
-        tried = any(len(each.probe.sites) > 1 for each in observations)
-        trusted = several_sites(observations, belief.person.able_chance, reliability)
-        return {
-            **reliability.findings(),
-            "slip_percent": round(100 * (slips.miss + slips.confuse), 1),
-            "several_sites": trusted if tried else None,
-        }
+def _drawn(belief: Belief, views: int) -> Estimate:
+    (probabilities, felt), surface = belief.on_grid(views), belief.surface
+    labels = np.where(surface.mapped_cells, probabilities.argmax(axis=0), UNKNOWN).astype(np.int8)
+    return Estimate(labels, probabilities, surface.grid, limb=surface.limb, felt=felt)
 
 
 class _Latest:
@@ -122,7 +114,7 @@ class _Latest:
         self._kept: tuple[tuple[object, ...], Belief] | None = None
 
     def belief(
-        self, surface: Surface, observations: Sequence[Observation], assumed: Person
+        self, surface: Surface, observations: Sequence[Observation], assumed: SlipPosterior
     ) -> Belief:
         key = (surface, *observations)
         if self._kept is None or self._kept[0] != key:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from phantommap.learn.questions import Observation
 from phantommap.learn.svm.pooling import Sample, centres
-from phantommap.maps.fingers import LABEL_COUNT, NOTHING
+from phantommap.maps.fingers import LABEL_COUNT, NOTHING, PALM
 from phantommap.maps.geometry import Grid
 
 NEIGHBOURS = 8
@@ -30,6 +30,7 @@ def samples_of(grid: Grid, observations: Sequence[Observation]) -> list[Sample]:
         sites, fingers = observation.probe.sites, observation.fingers
         if fingers is None:
             continue
+        fingers = tuple(finger for finger in fingers if finger != PALM)
         if fingers and len(sites) > 1:
             shared.append((slice(len(samples), len(samples) + len(sites)), fingers))
         label = fingers[0] if fingers else NOTHING

@@ -23,8 +23,8 @@ LEVELS = {0.001: 0.4, 0.02: 0.15, 0.05: 0.3, 0.1: 0.11, 0.18: 0.04}
 MIXES = {(1, 1, 0.4): 0.55, (1.7, 0.3, 0.2): 0.15, (0.3, 1.7, 0.2): 0.15, (1, 1, 2): 0.15}
 KINDS = [Slips(*(level * share for share in mix)) for level in LEVELS for mix in MIXES]
 KIND_PRIOR = np.outer(list(LEVELS.values()), list(MIXES.values())).ravel()
-# Detail finer than the network can draw looks like slips. This offsets it, in log odds a site.
-BENEFIT_OF_DOUBT = 0.025
+# Detail finer than the network can draw looks like slips. This offsets that, in log odds a site.
+RESOLUTION_OFFSET = 0.025
 
 # With several sites a person is clear, sometimes feels only one, always does, or is muddled.
 MERGING = (0.0, 0.3, 1.0)
@@ -36,7 +36,7 @@ _CHANGES = (1 - CHANGE_CHANCE) * np.eye(len(STATE_PRIOR)) + CHANGE_CHANCE * STAT
 
 
 @dataclass(frozen=True)
-class Person:
+class SlipPosterior:
     chances: Floats  # (kind, state), now
     # (question, kind, state) at each question, as the other answers have it.
     chances_then: Floats
@@ -67,13 +67,15 @@ class Person:
         return np.einsum("qks,qksf->qf", chances, _tables()[site_counts, answers])
 
 
-ANYONE = Person(np.outer(KIND_PRIOR, STATE_PRIOR), np.empty((0, len(KINDS), len(STATE_PRIOR))))
+SLIP_PRIOR = SlipPosterior(
+    np.outer(KIND_PRIOR, STATE_PRIOR), np.empty((0, len(KINDS), len(STATE_PRIOR)))
+)
 
 
-def infer_person(
+def infer_slips(
     site_counts: NDArray[np.intp], answers: NDArray[np.intp], cavities: Floats
-) -> Person:
-    """Weighs each answer against what the other answers say of its sites (6, question, slot)."""
+) -> SlipPosterior:
+    """Weighs each answer against what the other answers say of its sites (state, question, slot)."""
     touched = touched_chances(cavities)
     fits = np.einsum("qf,qksf->qks", touched, _tables()[site_counts, answers])
 
@@ -86,7 +88,7 @@ def infer_person(
         now = now * fits[index] @ _CHANGES
         now /= now.sum(axis=1, keepdims=True)
     log_kinds = np.log(KIND_PRIOR) + np.log((states * fits).sum(axis=2)).sum(axis=0)
-    log_kinds[: len(MIXES)] += BENEFIT_OF_DOUBT * site_counts.sum()
+    log_kinds[: len(MIXES)] += RESOLUTION_OFFSET * site_counts.sum()
     kinds = np.exp(log_kinds - log_kinds.max())
     kinds /= kinds.sum()
     later = np.ones_like(now)
@@ -96,7 +98,7 @@ def infer_person(
         later /= later.sum(axis=1, keepdims=True)
 
     then = kinds[:, None] * states / (states * fits).sum(axis=2, keepdims=True)
-    return Person(kinds[:, None] * now, then / then.sum(axis=(1, 2), keepdims=True))
+    return SlipPosterior(kinds[:, None] * now, then / then.sum(axis=(1, 2), keepdims=True))
 
 
 @cache

@@ -1,0 +1,118 @@
+"""The sites that could be touched next, and which of them an even search would use."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phantommap.learn.adaptive.answers import Floats
+from phantommap.learn.adaptive.lattice import Lattice
+from phantommap.learn.coverage import SURVEY_GAP_MM, apart_mm, even_points, nearest_mm, samples_of
+from phantommap.learn.questions import Surface
+from phantommap.maps.geometry import Site
+
+SIDE_MM = 3.0
+MOST_POSITIONS = 150  # along either side of a square map
+BLOCKS = 17  # along either side: only the best site of each block is weighed in full
+PLAN_MM2 = 540.0  # of skin for each planned touch: then a patch 30 mm wide is seldom missed
+PLAN_SAMPLES = 2500
+SURVEY_MARGIN_MM = 0.5
+
+
+class Options:
+    """A coarse array's contacts, or else small squares anywhere on the touchable skin."""
+
+    def __init__(self, surface: Surface, most_planned: int) -> None:
+        self.surface = surface
+        if surface.sites is None:
+            self.boxes, self.weights = _squares(surface)
+        else:
+            sites = [site for site in dict.fromkeys(surface.sites) if surface.allows(site)]
+            self.boxes, self.weights = np.array(sites, np.intp).reshape(-1, 4), np.ones(len(sites))
+        if not len(self.boxes):
+            return
+        self.points = surface.points_mm(self.boxes)
+        self._corners: dict[Lattice, tuple[NDArray[np.intp], Floats]] = {}
+        grid, cells = surface.grid, np.count_nonzero(surface.touchable_cells)
+        blocks = self.boxes[:, :2] // math.ceil(math.sqrt(cells) / BLOCKS)
+        self.blocks = np.unique(blocks[:, 0] * grid.cols + blocks[:, 1], return_inverse=True)[1]
+
+        samples = self._samples = samples_of(surface)
+        some = np.random.default_rng(0).permutation(len(self.boxes))[:PLAN_SAMPLES]
+        away_mm = nearest_mm(samples.points, self.points[some])
+        # What an array cannot reach from here is left to its next placement.
+        self._in_reach = away_mm < SURVEY_GAP_MM / 2 - SURVEY_MARGIN_MM
+        stride = len(samples.points) // PLAN_SAMPLES + 1
+        skin = np.flatnonzero(away_mm < np.sqrt(PLAN_MM2) / 2)[::stride]
+        count = min(round(stride * samples.areas[skin].sum() / PLAN_MM2), most_planned)
+        planned = samples.points[skin]
+        if count:
+            planned = planned[even_points(planned, samples.areas[skin], count)]
+        self.plan = np.unique(apart_mm(planned[:count], self.points).argmin(axis=1))
+
+    def read(self, lattice: Lattice, maps: Floats) -> Floats:
+        """From (channel, node row, node column) to (channel, option)."""
+        if lattice not in self._corners:
+            rows, cols = (self.boxes[:, :2] + (self.boxes[:, 2:] - 1) / 2).T
+            nodes, weights = lattice.corners(rows, cols)
+            self._corners = dict(list(self._corners.items())[-3:])
+            self._corners[lattice] = nodes, weights[:, None]
+        nodes, weights = self._corners[lattice]
+        squares = maps.reshape(len(maps), lattice.rows, 2, lattice.cols, 2)
+        by_node = squares.transpose(1, 3, 2, 4, 0).reshape(-1, len(maps))
+        return np.ascontiguousarray((weights @ by_node.take(nodes, axis=0))[:, 0].T)
+
+    def survey(self, touched: Sequence[Site]) -> tuple[NDArray[np.intp], Floats]:
+        """Options that would close a gap in the survey, and how much of it. None when complete."""
+        samples, radius_mm = self._samples, SURVEY_GAP_MM / 2 - SURVEY_MARGIN_MM
+        open_ = self._in_reach & (samples.clear_mm(self.surface.points_mm(touched)) > radius_mm)
+        points, areas, chosen = samples.points[open_], samples.areas[open_], self.plan
+        gains = (apart_mm(self.points[chosen], points) <= radius_mm) @ areas
+        if len(points) and not gains.any():
+            spread = points[:: len(points) // 50 + 1]
+            chosen = np.unique(apart_mm(spread, self.points).argmin(axis=1))
+            gains = (apart_mm(self.points[chosen], points) <= radius_mm) @ areas
+        return chosen[gains > 0], gains[gains > 0]
+
+
+def _squares(surface: Surface) -> tuple[NDArray[np.intp], Floats]:
+    """Boxes as in Site, and the share of the skin round each that is mapped."""
+    grid = surface.grid
+    usual = round(min(SIDE_MM / grid.cell_mm, min(grid.shape) / 10))
+    for side in range(max(usual, surface.smallest), surface.smallest - 1, -1):
+        fits = _window_means(surface, surface.touchable_cells, side, 0, outside=0) > 1 - 1e-6
+        if fits.any():
+            break
+    step = math.ceil(math.sqrt(np.count_nonzero(fits) + 1) / MOST_POSITIONS)
+    rows, cols = (np.flatnonzero(fits.any(axis=axis))[::step] for axis in (1, 0))
+    down, across = np.nonzero(fits[np.ix_(rows, cols)])
+    rows, cols = rows[down], cols[across]
+    margin = round(math.sqrt(grid.rows * grid.cols) / 20)
+    counted = _window_means(surface, surface.mapped_cells, side, margin, outside=1)[rows, cols]
+    return np.stack([rows, cols, *[np.full_like(rows, side)] * 2], axis=1), counted
+
+
+def _window_means(
+    surface: Surface, mask: NDArray[np.bool_], side: int, margin: int, outside: int
+) -> Floats:
+    """The mean over the square that starts at each cell, with a margin all round.
+
+    Where the limb narrows, a square of skin takes in more columns.
+    """
+    grid, height = surface.grid, side + 2 * margin
+    padded = np.pad(mask, ((margin + 1, side + margin - 1), (0, 0)), constant_values=outside)
+    sums = padded.cumsum(axis=0)
+    sums = sums[height:] - sums[:-height]
+    scale = surface.limb.scale(grid.top_mm + (np.arange(grid.rows) + side) * grid.cell_mm)
+    extra = np.ceil((height / np.minimum(scale, 1) - side) / 2 - 0.01).astype(int)
+    extra = np.minimum(extra, grid.cols // 2)[:, None]
+    pad = ((0, 0), (grid.cols + 1, grid.cols + side))
+    sums = (
+        np.pad(sums, pad, "wrap")
+        if grid.wraps
+        else np.pad(sums, pad, constant_values=outside * height)
+    )
+    starts, sums = grid.cols + np.arange(grid.cols) - extra, sums.cumsum(axis=1)
+    left, right = (np.take_along_axis(sums, starts + by, axis=1) for by in (0, side + 2 * extra))
+    return (right - left) / (height * (side + 2 * extra))

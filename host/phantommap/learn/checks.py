@@ -1,0 +1,76 @@
+"""When to spend a question on the wearer instead of the map: blanks and repeats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phantommap.learn.questions import Observation, Probe, Surface
+from phantommap.learn.reliability import assess
+
+BLANK_SHARE = 0.03
+FIRST_BLANK = (3, 15)  # the range of questions in which it falls
+FEWEST_FOR_BLANK = 4  # answers
+ANSWERS_PER_REPEAT = 50
+FEWEST_FOR_REPEAT = 40  # answers of each 50
+REPEAT_GAP = 4  # questions, so that the wearer does not simply remember
+MOST_BLANKS_SHARE, MOST_REPEATS_SHARE = 0.1, 0.15  # of the questions so far
+# Maps show their coherence late, when touches begin to lie close together.
+FEWEST_FOR_DOUBT, DOUBT_SHARE = 35, 0.65  # answers, and the share of the session
+
+
+class Checks:
+    """The moments come from the seed, so a resumed session keeps them."""
+
+    def __init__(self, max_answers: int, seed: int) -> None:
+        self._max_answers, self._seed = max_answers, seed
+
+    def planned(
+        self, surface: Surface, observations: Sequence[Observation], max_sites: int
+    ) -> Probe | None:
+        """A check that every wearer gets, if one is due."""
+        asked, blanks = len(observations), sum(not each.probe.sites for each in observations)
+        if blanks < BLANK_SHARE * self._max_answers and self._max_answers >= FEWEST_FOR_BLANK:
+            # Each comes before the share would drop, so it also holds if the session stops early.
+            edges = [*FIRST_BLANK, *(int(n / BLANK_SHARE) + 1 for n in range(1, blanks + 1))]
+            if asked >= self._moment(0, blanks, *edges[blanks : blanks + 2]):
+                return Probe((), "blank")
+        repeats = sum(each.probe.kind == "repeat" for each in observations)
+        start = ANSWERS_PER_REPEAT * repeats
+        if start + FEWEST_FOR_REPEAT > self._max_answers:
+            return None
+        due = asked >= self._moment(2, repeats, start + 12, start + ANSWERS_PER_REPEAT)
+        return self._repeat(surface, observations, max_sites) if due else None
+
+    def on_suspicion(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
+        """A check that would help to tell a map from guessing, while the answers leave it open."""
+        asked = len(observations)
+        draw = self._random(1, asked).random()
+        if draw > 0.6:
+            return None
+        found = assess(observations, surface)
+        late = asked >= max(FEWEST_FOR_DOUBT, DOUBT_SHARE * self._max_answers)
+        wants_blank = found.false_alarms > found.blanks / 3 or (late and found.wants_blanks)
+        if wants_blank and draw < 0.3 and found.blanks < MOST_BLANKS_SHARE * asked:
+            return Probe((), "blank")
+        if late and found.wants_repeats and found.repeats < MOST_REPEATS_SHARE * asked:
+            return self._repeat(surface, observations, 1)
+        return None
+
+    def _repeat(
+        self, surface: Surface, observations: Sequence[Observation], max_sites: int
+    ) -> Probe | None:
+        """An earlier question that got a finger and can be asked again, if possible a new one."""
+        felt = [o.probe for o in observations[:-REPEAT_GAP] if o.fingers and o.probe.kind == "map"]
+        done = {each.probe.sites for each in observations if each.probe.kind == "repeat"}
+        order = self._random(4, len(observations)).permutation(len(felt))
+        for sites in sorted((felt[index].sites for index in order), key=done.__contains__):
+            if 0 < len(sites) <= max_sites and all(map(surface.allows, sites)):
+                return Probe(sites, "repeat")
+        return None
+
+    def _moment(self, purpose: int, number: int, first: int, end: int) -> int:
+        end = min(end, self._max_answers)
+        return int(self._random(purpose, number).integers(min(first, end - 1), end))
+
+    def _random(self, purpose: int, number: int) -> np.random.Generator:
+        return np.random.default_rng((self._seed % 2**64, purpose, number))
