@@ -129,7 +129,7 @@ class Episode:
         self.jitter_mm = min(20 * level, 1.2) * rng.uniform(0.7, 1.2)
         if self.whole_limb:
             self.jitter_mm = rng.uniform(0.3, 3.4) * (level > 0.001 or rng.random() < 0.1)
-            # Few of a limb's answers can be checked against others, so slips are only roughly known.
+            # Few of a limb's answers can be checked against others, so slips are roughly known.
             guess = min(level**0.7 * 0.025**0.3 * np.exp(rng.normal(0, 0.6)), 0.15)
             assumed = Slips(guess, guess, 0.5 * guess)
         self.level = assumed.level
@@ -144,9 +144,7 @@ class Episode:
     def evidence(self) -> Evidence:
         likelihoods, earlier = np.reshape(self.likelihoods, (-1, SET_COUNT)), None
         if self.earlier is not None:
-            grid = self.lattice.grid
-            cols, rows = np.moveaxis(self.lattice.nodes_mm // grid.cell_mm, -1, 0).astype(int)
-            earlier = self.earlier[:, rows.clip(0, grid.rows - 1), cols % grid.cols]
+            earlier = self.lattice.at_nodes(self.earlier)
         return gather(self.lattice, self.answered, likelihoods, self.level, earlier)
 
     def advance(self, rows: Cells, cols: Cells, chances: Floats, worths: Floats) -> None:
@@ -212,7 +210,7 @@ class Episode:
         grid = self.surface.grid
         area_mm2 = self.surface.limb.cell_areas_mm2(grid).sum()
         cells = _survey(self.surface, min(round(area_mm2 / self.rng.choice([540, 1100])), 65))
-        cells = (cells + (0, grid.wraps * self.rng.integers(grid.cols))) % grid.shape
+        cells = np.add(cells, (0, grid.wraps * self.rng.integers(grid.cols))) % grid.shape
         cells = self.rng.permutation(cells)[: round(len(cells) * self.rng.uniform(0.4, 1.3))]
         for start in range(0, len(cells), self.site_count):
             self._ask(cells[start : start + self.site_count])

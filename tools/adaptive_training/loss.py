@@ -49,7 +49,7 @@ def _sample(episode: Episode, rng: np.random.Generator) -> tuple[Cells, Cells, S
 def look(
     network: TorchNetwork, episodes: Sequence[Episode], rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """The loss on these sessions, and each one's error in mm². Each then asks its next questions."""
+    """The loss on these sessions, and each one's error in mm². Each then asks more questions."""
     sessions = [episode.evidence() for episode in episodes]
     output = network(batched(sessions))
     rows, cols, samples = zip(*(_sample(episode, rng) for episode in episodes), strict=True)

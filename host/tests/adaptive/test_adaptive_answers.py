@@ -3,8 +3,9 @@ import pytest
 
 from phantommap.learn.adaptive.answers import Slips, answer_table, as_set, merged
 from phantommap.learn.adaptive.arrays import Arrays, fold, unfold
-from phantommap.learn.adaptive.candidates import Candidates
+from phantommap.learn.adaptive.acquisition import Rated
 from phantommap.learn.adaptive.choice import best_sites, screening_pair
+from phantommap.learn.questions import Surface
 from phantommap.maps.geometry import Grid
 
 EXACT = answer_table(Slips(1e-4, 1e-4, 1e-4), 3)
@@ -24,28 +25,34 @@ def test_someone_who_merges_names_one_of_the_fingers():
     assert answers[[as_set([1]), as_set([4])]] == pytest.approx(0.5, abs=0.01)
 
 
-def candidates(*sites):
+def candidates(*sites, wraps=False):
     """Each site is (column, finger, its chance, worth), in one row."""
     boxes = np.array([(0, col, 1, 1) for col, *_ in sites])
     chances = np.array([(1 - p) * np.eye(6)[0] + p * np.eye(6)[f] for _, f, p, _ in sites])
-    return Candidates(boxes, chances, np.array([site[3] for site in sites]))
+    points = Surface(Grid(wraps=wraps)).points_mm(boxes)
+    return Rated(boxes, points, chances, np.array([site[3] for site in sites]))
 
 
 def test_sites_of_different_fingers_are_touched_together():
     options = candidates((0, 1, 0.5, 1.0), (30, 1, 0.5, 0.9), (60, 2, 0.5, 0.6))
-    assert sorted(best_sites(options, EXACT, 2, Grid())) == [0, 2]
+    assert sorted(best_sites(options, EXACT, 2)) == [0, 2]
 
 
 def test_distance_between_sites_is_taken_round_the_limb():
-    options = candidates((0, 1, 0.5, 1.0), (90, 2, 0.5, 0.9), (50, 3, 0.5, 0.1))
-    assert sorted(best_sites(options, EXACT, 2, Grid())) == [0, 1]
-    assert sorted(best_sites(options, EXACT, 2, Grid(wraps=True))) == [0, 2]
+    sites = (0, 1, 0.5, 1.0), (90, 2, 0.5, 0.9), (50, 3, 0.5, 0.1)
+    assert sorted(best_sites(candidates(*sites), EXACT, 2)) == [0, 1]
+    assert sorted(best_sites(candidates(*sites, wraps=True), EXACT, 2)) == [0, 2]
+
+
+def test_sites_that_mask_each_other_are_not_touched_together():
+    options = candidates((0, 1, 0.5, 1.0), (30, 1, 0.2, 0.7), (60, 1, 0.2, 0.7))
+    assert best_sites(options, EXACT, 3) == [0]
 
 
 def test_a_screen_needs_two_sure_and_different_fingers():
     same, unsure = (40, 1, 0.99, 1.0), (80, 2, 0.6, 1.0)
-    assert screening_pair(candidates((0, 1, 0.99, 1.0), same, unsure), Grid()) == []
-    assert screening_pair(candidates((0, 3, 0.99, 1.0), same, unsure), Grid()) == [0, 1]
+    assert screening_pair(candidates((0, 1, 0.99, 1.0), same, unsure)) == []
+    assert screening_pair(candidates((0, 3, 0.99, 1.0), same, unsure)) == [0, 1]
 
 
 @pytest.mark.parametrize("wraps", [False, True])

@@ -3,26 +3,40 @@
 import numpy as np
 import pytest
 
-from phantommap.learn.adaptive import tiles
-from phantommap.learn.adaptive.fields import Fields, Sites
+from phantommap.learn.adaptive import fields as module
+from phantommap.learn.adaptive.fields import Fields, Places
+from phantommap.learn.adaptive.lattice import PATCH_PITCH_MM, Lattice
 from phantommap.learn.adaptive.propagation import MEAN
+from phantommap.maps.geometry import Grid
+from phantommap.maps.limb import Limb
 
 NOISE = 0.01
+
+
+def placed(places, shape=(48, 48), wraps=False):
+    """On a lattice with a node at each cell, whose cell is the fields' unit of length."""
+    grid = Grid(*shape, cell_mm=min(2, PATCH_PITCH_MM), wraps=wraps)
+    lattice = Lattice(
+        shape[0] // 2, shape[1] // 2, shape, grid, Limb.cylinder(grid.width_mm * wraps or None)
+    )
+    level = (NOISE - module.LEAST_NOISE**2) / module.NOISE_PER_SLIP**2
+    return Places(lattice, places, lattice.field_points(*places.T), level)
 
 
 def fitted(places, felt, shape=(48, 48), wraps=False):
     """The thumb is felt at some of these places, and no other finger anywhere."""
     chances = np.zeros((5, len(places)), np.float32)
     chances[0] = felt
-    noise = np.full(len(places), NOISE, np.float32)
     ratios = np.where(chances, 1e4, 1e-4).astype(np.float32)
-    return Fields(Sites(np.float32(places).reshape(-1, 2), noise, chances, ratios), shape, wraps)
+    return Fields(placed(places, shape, wraps), chances, ratios)
 
 
 def test_means_and_variances_agree_with_sampling():
     places = np.array([(20, 20), (20, 26), (27, 21), (16, 14), (22, 23), (30, 30)])
     felt = [True, False, True, False]
-    covariance = tiles.tiles((48, 48), False)[0].among(np.float32([places]))[0] + NOISE * np.eye(6)
+    squares = ((places[:, None] - places) ** 2).sum(axis=-1)
+    covariance = sum(share * np.exp(-squares / 2 / length**2) for length, share in module.KERNEL)
+    covariance += NOISE * np.eye(6)
     draws = np.random.default_rng(0).multivariate_normal([MEAN] * 6, covariance, 1_000_000)
     kept = draws[((draws[:, :4] > 0) == felt).all(axis=1), 4:]
     fields, (rows, cols) = fitted(places[:4], felt), places[4:].T
@@ -42,9 +56,9 @@ def test_a_circle_is_found_among_more_sites_than_one_finger_takes():
 def test_tiles_leave_no_seam(monkeypatch, wraps):
     places = np.random.default_rng(2).uniform(0, (31, 79), (90, 2))
     felt = abs(places[:, 0] - 16 - 5 * np.sin(places[:, 1] * np.pi / 20)) < 7
-    tiled = fitted(places, felt, (32, 80), wraps)
-    monkeypatch.setattr(tiles, "MOST_NODES", 80)
     whole = fitted(places, felt, (32, 80), wraps)
+    monkeypatch.setattr(module, "UNTILED_SITES", 80)
+    tiled = fitted(places, felt, (32, 80), wraps)
     assert ((tiled.means > 0) != (whole.means > 0))[0].mean() < 0.01
     assert not np.isnan(tiled.scores).any()
 

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 from phantommap import Calibration
-from phantommap.learn.adaptive.checks import several_sites
+from phantommap.learn.adaptive.choice import several_sites
 from phantommap.learn.questions import MIN_SITE_DISTANCE_MM, Estimate, Surface
-from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import UNKNOWN
 from phantommap.maps.generator import set_member
 from phantommap.maps.geometry import Grid
@@ -96,10 +95,9 @@ def test_someone_who_cannot_separate_sites_gets_one(run, one_site):
 def test_several_sites_stay_on_trial_only_until_a_screen(three_sites):
     screened = three_sites.observations
     unscreened = [each for each in screened if each.probe.kind != "screen"]
-    reliability = assess(screened, Grid())
-    assert several_sites(unscreened, 0.5, reliability)
-    assert not several_sites(unscreened, 0.2, reliability)
-    assert not several_sites(screened, 0.5, reliability)
+    assert several_sites(unscreened, 0.5)
+    assert not several_sites(unscreened, 0.2)
+    assert not several_sites(screened, 0.5)
 
 
 def test_someone_who_tires_falls_back_to_one_site(run, three_sites):

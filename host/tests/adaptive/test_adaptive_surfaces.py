@@ -92,7 +92,7 @@ def test_unsure_answers_move_the_questions_on_and_teach_nothing(sites):
     assert calibration.estimate().doubt
 
 
-def test_the_strongest_finger_of_one_site_counts_for_more():
+def test_the_strongest_finger_of_one_site_gives_its_label():
     chances = [
         AdaptiveMethod().estimate(Surface(), [touched(50, 50, *order)]).probabilities[:, 50, 50]
         for order in ((2, 4), (4, 2))

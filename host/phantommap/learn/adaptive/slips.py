@@ -75,7 +75,7 @@ SLIP_PRIOR = SlipPosterior(
 def infer_slips(
     site_counts: NDArray[np.intp], answers: NDArray[np.intp], cavities: Floats
 ) -> SlipPosterior:
-    """Weighs each answer against what the other answers say of its sites (state, question, slot)."""
+    """Weighs each answer against what the others say of its sites (state, question, slot)."""
     touched = touched_chances(cavities)
     fits = np.einsum("qf,qksf->qks", touched, _tables()[site_counts, answers])
 

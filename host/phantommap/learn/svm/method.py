@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from phantommap.errors import PhantomMapError
+from phantommap.learn.coverage import even_points, nearest_mm
 from phantommap.learn.names import FUZZY, SVM_METHODS
 from phantommap.learn.questions import Estimate, Observation, Probe, Surface
 from phantommap.learn.svm.active import query_sites
 from phantommap.learn.svm.answers import samples_of
 from phantommap.learn.svm.estimators import DecompositionSVM
-from phantommap.learn.svm.model import Parameters, classify, train
-from phantommap.learn.svm.pooling import Sample, centres, positions
+from phantommap.learn.svm.model import Parameters, classify, classify_in_space, train
+from phantommap.learn.svm.pooling import Sample
 from phantommap.learn.svm.sampling import Windows, even_cells, random_sites
 from phantommap.learn.svm.settings import SvmSettings, read_settings
 from phantommap.maps.fingers import NOTHING, UNKNOWN
@@ -30,6 +30,7 @@ TUNED_SPACING_MM = 10.0
 # The paper's best active learning starts after 80 of its 100 answers, and asks two at a time.
 INITIAL_SHARE = 0.8
 BATCH = 2
+PLAN_CELLS = 10_000
 
 
 def make_method(name: str, max_answers: int = 100, seed: int = 0, **options: Any) -> "SvmMethod":
@@ -76,19 +77,21 @@ class SvmMethod:
             return Probe(tuple(random_sites(windows, 1, rng)))
         # Answers from under an earlier placement leave fewer questions for this one.
         count = planned - len(observations) + sum(reachable[windows.middle(s)] for s in asked)
-        plan = _plan(reachable.tobytes(), reachable.shape, int(count))
-        return Probe((_loneliest(windows, plan, asked, rng),))
+        plan = _plan(surface, reachable.tobytes(), int(count))
+        return Probe((_loneliest(surface, windows, plan, asked, rng),))
 
     def estimate(self, surface: Surface, observations: Sequence[Observation]) -> Estimate:
         samples = samples_of(surface.grid, observations)
         doubt = None
-        if any(sample.label != NOTHING for sample in samples):
-            labels = classify(surface.grid, self._train(surface, samples))
-        else:
+        if all(sample.label == NOTHING for sample in samples):
             labels = np.full(surface.grid.shape, NOTHING, np.int8)
             doubt = "No touch was felt in a finger, so there is no map to draw."
-        if surface.mapped is not None:
-            labels[~surface.mapped] = UNKNOWN
+        elif surface.limb.has_end:
+            parameters = self._parameters(surface, samples)
+            labels = classify_in_space(self.decomposition, parameters, surface, samples)
+        else:
+            labels = classify(surface.grid, self._train(surface, samples))
+        labels[~surface.mapped_cells] = UNKNOWN
         return Estimate(labels, grid=surface.grid, doubt=doubt)
 
     def _query(
@@ -104,18 +107,19 @@ class SvmMethod:
         return query_sites(svm, windows, 1, self.settings.query, self.settings.diversity, batch)
 
     def _train(self, surface: Surface, samples: list[Sample]) -> DecompositionSVM:
-        grid = surface.grid
+        return train(self.decomposition, self._parameters(surface, samples), surface.grid, samples)
+
+    def _parameters(self, surface: Surface, samples: list[Sample]) -> Parameters:
         sites = {sample.site for sample in samples}
-        mapped = grid.rows * grid.cols if surface.mapped is None else int(surface.mapped.sum())
-        spacing_mm = grid.cell_mm * math.sqrt(max(mapped / len(sites), 1))
+        mapped_mm2 = surface.limb.cell_areas_mm2(surface.grid)[surface.mapped_cells].sum()
+        spacing_mm = max(math.sqrt(mapped_mm2 / len(sites)), surface.grid.cell_mm)
         cells = sum(site.height * site.width for site in sites) / len(sites)
-        parameters = Parameters(
+        return Parameters(
             self.settings.penalty or TUNED.penalty * TUNED_CELLS / cells,
             # The best width follows both the sites' spacing and the regions' size, which is fixed.
             self.settings.width_mm or TUNED.width_mm * math.sqrt(spacing_mm / TUNED_SPACING_MM),
             self.alpha,
         )
-        return train(self.decomposition, parameters, grid, samples)
 
 
 def _sites(observations: Sequence[Observation]) -> list[Site]:
@@ -123,12 +127,23 @@ def _sites(observations: Sequence[Observation]) -> list[Site]:
 
 
 @lru_cache(maxsize=2)
-def _plan(reachable: bytes, shape: tuple[int, int], count: int) -> NDArray[np.intp]:
-    return even_cells(np.frombuffer(reachable, bool).reshape(shape), count)
+def _plan(surface: Surface, reachable: bytes, count: int) -> NDArray[np.intp]:
+    free = np.frombuffer(reachable, bool).reshape(surface.grid.shape)
+    if not surface.limb.has_end:
+        return even_cells(free, count)
+    cells = np.random.default_rng(0).permutation(np.flatnonzero(free))[:PLAN_CELLS]
+    areas_mm2 = surface.limb.cell_areas_mm2(surface.grid).flat[cells]
+    if surface.sites is not None:  # these are evenly spread on the skin already
+        areas_mm2 = np.ones(len(cells))
+    return cells[even_points(surface.cell_points_mm.reshape(-1, 3)[cells], areas_mm2, count)]
 
 
 def _loneliest(
-    windows: Windows, plan: NDArray[np.intp], asked: list[Site], rng: np.random.Generator
+    surface: Surface,
+    windows: Windows,
+    plan: NDArray[np.intp],
+    asked: list[Site],
+    rng: np.random.Generator,
 ) -> Site:
     """The planned site farthest from those asked.
 
@@ -139,6 +154,5 @@ def _loneliest(
     cells = rng.permutation(cells if len(cells) else np.flatnonzero(windows.free))
     if not asked:
         return windows.site(cells[0])
-    grid = windows.grid
-    gaps_mm, _ = KDTree(centres(grid, asked)).query(positions(grid, *np.divmod(cells, grid.cols)))
+    gaps_mm = nearest_mm(surface.cell_points_mm.reshape(-1, 3)[cells], surface.points_mm(asked))
     return windows.site(cells[gaps_mm.argmax()])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from phantommap.learn.questions import Surface
 from phantommap.learn.svm.estimators import ESTIMATORS, DecompositionSVM, Floats
 from phantommap.learn.svm.pooling import POINTS_PER_SIDE, Sample, axes, training_set
 from phantommap.maps.geometry import Grid
@@ -38,3 +39,17 @@ def margins_on(grid: Grid, svm: DecompositionSVM) -> Floats:
 
 def classify(grid: Grid, svm: DecompositionSVM) -> NDArray[np.int8]:
     return svm.predict_grid(*axes(grid))
+
+
+def classify_in_space(
+    decomposition: str, parameters: Parameters, surface: Surface, samples: Sequence[Sample]
+) -> NDArray[np.int8]:
+    """Trains and classifies by true distances, which a limb that tapers to an end needs."""
+    sites, labels, mixed = zip(*samples, strict=True)
+    cells = float(np.mean([site.height * site.width for site in sites]))
+    penalty, width_mm, alpha = parameters
+    svm = ESTIMATORS[decomposition](penalty * cells, width_mm, alpha)
+    svm.fit(surface.points_mm(sites), labels, mixed)
+    bands = np.array_split(surface.cell_points_mm, -(-surface.grid.rows // 16))
+    found = np.concatenate([svm.predict(band.reshape(-1, 3)) for band in bands])
+    return found.reshape(surface.grid.shape).astype(np.int8)

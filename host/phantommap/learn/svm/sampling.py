@@ -22,8 +22,7 @@ class Windows:
             min(max(side, surface.smallest), room)
             for side, room in zip(pool, grid.shape, strict=True)
         )
-        allowed = surface.mapped if surface.touchable is None else surface.touchable
-        allowed = np.ones(grid.shape, bool) if allowed is None else allowed
+        allowed = surface.touchable_cells
         self._fixed: dict[tuple[int, int], Site] | None = None
         if surface.sites is None:
             edges = ("constant", "wrap" if grid.wraps else "constant")
