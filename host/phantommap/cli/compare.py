@@ -28,8 +28,8 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """Show how a map has changed between sessions.
 
     Each session is compared with the one before it in time. A ± is how much two maps of unchanged
-    skin could differ, given how sure each one is. A shift that the fingers share is stated once, and
-    taken out.
+    skin could differ, given how sure each one is. A shift that the fingers share is stated once,
+    and taken out.
 
     \b
     Example:

@@ -100,7 +100,7 @@ def _lay_out(
     width_mm = 2 * math.ceil(np.abs(flat_mm[:, 0]).max() + half_mm[0])
     top_mm = math.floor(flat_mm[:, 1].min() - half_mm[1])
     size_mm = width_mm, math.ceil(flat_mm[:, 1].max() + half_mm[1]) - top_mm
-    on_board_mm = (flat_mm + (width_mm / 2, -top_mm)).round(2).tolist()
+    on_board_mm = np.add(flat_mm, (width_mm / 2, -top_mm)).round(2).tolist()
     board = socket_board(
         f"custom-{len(holes)}",
         on_board_mm,

@@ -131,7 +131,7 @@ class ContactMap:
         return self.felt(self.limb.moved(centres_mm, across_mm, along_mm))
 
     def _play_mm(self, centres_mm: Floats) -> tuple[Floats, float]:
-        """How far a contact strays across and along. A twist moves it most where the limb is wide."""
+        """How far a contact strays across and along. A twist counts most on a wide ring."""
         needs = self.needs
         twist_mm = needs.twist_deg / 360 * (self.limb.circumference_mm or 0)
         across_mm = np.maximum(twist_mm * self.limb.scale(centres_mm[..., 1]), needs.shift_mm)
@@ -155,7 +155,7 @@ class ContactMap:
         margin_mm: Floats | float,
         size_mm: tuple[float, float] | None = None,
     ) -> Bools:
-        """Whether each contact, or rectangle of another size, is more than a margin off them all."""
+        """Whether each contact, or rectangle of another size, is over a margin off them all."""
         size_mm = size_mm or self.contact_mm
         clear = np.ones(centres_mm.shape[:-1], bool)
         margins_mm = np.broadcast_to(margin_mm, clear.shape)

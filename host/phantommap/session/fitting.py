@@ -9,7 +9,7 @@ from typing import get_args
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import MOVE_MM, assign
 from phantommap.fitting.compare import Comparison, compare
-from phantommap.fitting.keep_out import parse_area, read_areas
+from phantommap.fitting.keep_out import parse_keep_out, read_keep_out
 from phantommap.fitting.layout import ACTUATORS, layout, move_sites
 from phantommap.fitting.needs import ORDINARY, SERVOS, Design, Needs, Vividness
 from phantommap.fitting.result import Fitting
@@ -241,15 +241,6 @@ def compare_sessions(sessions: Sequence[Session]) -> list[tuple[Session, Session
 
 
 # Until their callers have moved.
-def parse_keep_out(text, limb, square):
-    name, _, area = text.rpartition("=")
-    return name, parse_area(area)
-
-
-def read_keep_out(path, limb, square):
-    return [("", area) for area in read_areas(path)]
-
-
 def estimate_map(session):
     return replace(mapping.estimate_map(session), limb=session.limb)
 
