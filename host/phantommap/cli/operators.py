@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 import click
 
 from phantommap.cli.common import progress_bar
+from phantommap.cli.screen import Screen
 from phantommap.cli.simulated import Simulation
-from phantommap.cli.terminal import Screen
 from phantommap.connection import Connection
 from phantommap.errors import PhantomMapError
 from phantommap.session.person import Person, Progress, Question, Rating, Reply, Request

@@ -1,20 +1,75 @@
 """The mapping procedure: ask until the method has heard enough."""
 
-from phantommap.learn.questions import Estimate
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from phantommap.errors import PhantomMapError
+from phantommap.learn.questions import Estimate, Method
+from phantommap.maps.answers import PROBE_MM
+from phantommap.maps.geometry import Patch, Site
 from phantommap.session.examiner import Examiner
-from phantommap.session.mapping import calibration_of, observations_of
-from phantommap.session.person import Progress, StoppedError
-from phantommap.session.surface import surface_of
+from phantommap.session.manual import Hand, grid_of
+from phantommap.session.mapping import FoundMap, calibration_for, observations_of
+from phantommap.session.person import OwnPoint, Position, Progress, StoppedError
+from phantommap.session.plan import UNNAMED_PROBE, Plan, plan_lines
+from phantommap.session.record import Session
+from phantommap.session.sitting import Sitting
+from phantommap.session.stimulator import Stimulator
+from phantommap.session.surface import site_of, touchable_surface
+
+OWN_POINT_REACH_MM = 15  # from the operator's point to the actuator that stands for it
+
+
+def calibrate(
+    sit: Sitting,
+    plan: Plan | None = None,
+    stimulator: Stimulator | None = None,
+    print_grid: Callable[[Session], Path] | None = None,
+) -> FoundMap:
+    """Find the map, or go on with it: with a lab's `stimulator`, the sitting's board, or by hand.
+
+    `print_grid` writes the sheet to press through. Without it, a tape measure finds each point.
+    """
+    plan, session = plan or Plan(), sit.session
+    device = None if stimulator else sit.device
+    by_hand = not (stimulator or device)
+    sit.admit_answers()
+    sit.journal.append(*plan_lines(session, plan, device, bool(sit.person.simulated)))
+
+    modality = session.settings.modality or UNNAMED_PROBE
+    hand = stimulator or Hand(grid_of(session))
+    with sit.questions([modality]) if device else sit.by_hand(hand) as examiner:
+        mapping = Mapping(examiner, plan.own_method)
+        if by_hand and print_grid:
+            examiner.pause(
+                f"Print {print_grid(session)} at 100% and check its scale bar. Punch out the dots, "
+                "tape the sheet round the limb with its mark on the landmark, and press through "
+                "the holes. With no printer, measure to each point. The wearer should not watch."
+            )
+        finished = mapping.run()
+    return FoundMap(session, session.settings.method, mapping.estimate(), finished)
 
 
 class Mapping:
     """Runs or resumes the map of the examiner's session."""
 
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self, examiner: Examiner, method: Method | None = None) -> None:
         self._examiner = examiner
-        self._session = examiner.journal.session
-        self._calibration = calibration_of(self._session)
-        self._pain_count = len(examiner.pain)
+        self._session = session = examiner.journal.session
+        self._modality = session.settings.modality or UNNAMED_PROBE
+        self._calibration = calibration_for(session, session.settings, method)
+        self._history: object = None
+        self._fixed: dict[Site, Patch] = {}
+        self._catch_up()
+        surface = self._calibration.surface
+        if not surface.touchable_cells.any() or surface.sites == ():
+            raise PhantomMapError(
+                "No skin is left to touch: all that can be reached is painful, kept out or outside "
+                "the region. Choose another region or place.",
+                option="region" if session.settings.region else "place",
+            )
 
     def run(self) -> bool:
         """False if the operator quit before the end."""
@@ -29,24 +84,61 @@ class Mapping:
         return self._calibration.estimate()
 
     def _ask_all(self) -> None:
-        settings, calibration = self._session.settings, self._calibration
+        settings, calibration, own = self._session.settings, self._calibration, None
+        self._catch_up()
         while (probe := calibration.ask()) is not None:
-            trials = self._session.trials_for("map")
-            previous = trials[-1].answer if trials else None
-            self._examiner.ask(
+            answers = [trial.answer for trial in self._session.trials_for("map")]
+            grid = calibration.surface.grid
+            reply = self._examiner.ask(
                 "map",
-                probe.kind,
-                [calibration.surface.grid.patch(site) for site in probe.sites],
-                settings.modality or "manual",
-                Progress("Finding the map", len(trials), settings.max_answers, previous),
+                "map" if own else probe.kind,
+                [own] if own else [self._fixed.get(s) or grid.patch(s) for s in probe.sites],
+                self._modality,
+                Progress(
+                    "Finding the map",
+                    len(answers),
+                    settings.max_answers,
+                    answers=answers,
+                    several=settings.max_sites > 1,
+                    live_map=self.estimate,
+                ),
+                own=own is not None,
             )
             self._catch_up()
+            own = self._own_patch(reply.position) if isinstance(reply, OwnPoint) else None
+
+    def _own_patch(self, position: Position) -> Patch | None:
+        """What to touch for the operator's point, or None after saying why nothing can be."""
+        limb, surface = self._session.limb, self._calibration.surface
+        side_mm = max(PROBE_MM, surface.smallest)
+        patch = Patch(limb.wrapped(position[0]), position[1], side_mm, side_mm)
+        site = site_of(patch, surface.grid, limb)
+        under = surface.touchable_cells[surface.grid.cells(site)]
+        reached = under.size == site.height * site.width and bool(under.all())
+        reached = reached and not (limb.has_end and patch.y_mm > (limb.length_mm or 0))
+        if self._session.coverages[-1].board and self._fixed:
+            contacts = list(self._fixed.values())
+            away_mm = limb.distance_mm(position, np.array(contacts)[:, :2])
+            patch, reached = contacts[away_mm.argmin()], away_mm.min() <= OWN_POINT_REACH_MM
+        if area := self._examiner.history.forbids(patch):
+            self._examiner.person.say(f"That point is on {area}, which is never touched.")
+        elif not reached or self._examiner.refuses(patch, self._modality):
+            self._examiner.person.say("That point is outside the skin that can be touched now.")
+        else:
+            return patch
+        return None
+
+    def _refuses(self, point: Patch) -> bool:
+        """For reasons beyond the point's own skin, which the surface has checked all at once."""
+        examiner = self._examiner
+        if examiner.stimulator.reach(point) == point:
+            return examiner.stimulator.refuses(point, self._modality)
+        return examiner.refuses(point, self._modality)
 
     def _catch_up(self) -> None:
         # The method hears only what the journal holds, so a resumed session asks the same things.
-        session, calibration, pain = self._session, self._calibration, self._examiner.pain
-        if len(pain) != self._pain_count:
-            self._pain_count = len(pain)
-            circumference_mm = session.header.circumference_mm
-            calibration.surface = surface_of(session.coverages, circumference_mm, pain)
-        calibration.observations = observations_of(session, calibration.surface.grid)
+        examiner, calibration = self._examiner, self._calibration
+        if examiner.history is not self._history:
+            self._history = examiner.history
+            calibration.surface, self._fixed = touchable_surface(self._session, self._refuses)
+        calibration.observations = observations_of(self._session, calibration.surface.grid)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_uppercase
 
@@ -11,11 +11,12 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import PROBE_MM
 from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
-from phantommap.session.examiner import Delivery
 from phantommap.session.person import Position, Question
 from phantommap.session.record import Session
+from phantommap.session.stimulator import Delivery, Stimulator
 
 DEFAULT_SPACING_MM = 10
+SPACINGS_MM = range(5, 21)
 CLOSEST_SHARE = 0.6  # of the spacing: where the limb narrows past it, a row's squares merge
 
 
@@ -123,14 +124,11 @@ class ManualGrid:
 
 def grid_of(session: Session) -> ManualGrid:
     """The grid that the session was last pressed on, or else the one that it would be."""
-    limb = session.limb
-    last = next((each for each in reversed(session.coverages) if each.spacing_mm), None)
-    if last and not limb.has_end:
-        limb = replace(limb, length_mm=last.size_mm[1])
-    return ManualGrid(limb, (last and last.spacing_mm) or DEFAULT_SPACING_MM)
+    spacings_mm = (each.spacing_mm for each in reversed(session.coverages) if each.spacing_mm)
+    return ManualGrid(session.limb, next(spacings_mm, DEFAULT_SPACING_MM))
 
 
-class Hand:
+class Hand(Stimulator):
     """The operator as the stimulator: told where to press, by name and for a tape measure."""
 
     def __init__(self, grid: ManualGrid) -> None:
@@ -155,6 +153,3 @@ class Hand:
 
     def release(self) -> None:
         """The operator has lifted the pen before reaching for a key."""
-
-    def mask(self, areas: Sequence[Patch]) -> None:
-        """There is no board to tell. The examiner never names a masked point."""

@@ -91,7 +91,6 @@ class Progress:
     title: str
     done: int
     total: int
-    previous: Answer | None = None
     answers: Sequence[Answer] = ()  # so far in this run, oldest first
     several: bool = False  # whether several sites may be touched at once
     # While mapping: the map so far. Only then is an `OwnPoint` taken.

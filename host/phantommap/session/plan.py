@@ -1,99 +1,245 @@
-"""What a run of `calibrate` adds to the journal before its first question."""
+"""What a mapping visit is asked to do, as the lines that go before its first question."""
 
+import secrets
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
 from phantommap.errors import PhantomMapError
-from phantommap.learn.calibration import Calibration
+from phantommap.fitting.keep_out import parse_keep_out
+from phantommap.fitting.result import contacts_on
+from phantommap.learn.questions import Method
 from phantommap.link.device import Device
-from phantommap.maps.geometry import Grid, Placement
-from phantommap.session.events import AnyEvent, Coverage, Prior, Settings
-from phantommap.session.manual import DEFAULT_SPACING_MM
-from phantommap.session.mapping import as_prior
+from phantommap.maps.answers import MAX_ANSWERS
+from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.limb import plain
+from phantommap.session.events import AnyEvent, Coverage, Settings
+from phantommap.session.history import history_of
+from phantommap.session.journal import is_new
+from phantommap.session.manual import SPACINGS_MM, ManualGrid, grid_of
+from phantommap.session.mapping import BUILT_IN, as_prior, calibration_for
 from phantommap.session.masks import is_fine
 from phantommap.session.record import Session, read_session
+from phantommap.session.rig import modalities_on
 from phantommap.session.surface import grid_around
 from phantommap.session.wearer import same_limb
 
 ANSWERS_PER_PLACEMENT = 100
+MAX_PROBE_CHARS = 30
+UNNAMED_PROBE = "manual"
+
+Goal = Literal["map", "socket"]
 
 
-def check_settings(settings: Settings, stops_early: bool, has_prior: bool) -> None:
-    """Raise now what would otherwise be raised after the settings were stored."""
-    if settings.method != "adaptive" and (stops_early or has_prior or settings.max_sites > 1):
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The options of `calibrate`. Whatever is None stays as the session has it."""
+
+    method: str | Method | None = None  # a built-in name, "module:Class", or an object
+    options: dict[str, Any] = field(default_factory=dict)  # the method's own settings
+    goal: Goal | None = None
+    answers: int | None = None  # the most in the whole session
+    sites: int | None = None
+    until: float | None = None  # stop at this expected error, in percent
+    seed: int | None = None
+    earlier: Path | str | None = None  # a session whose map to start from
+    region: Patch | str | None = None  # the only skin to touch; "all" frees the session again
+    place: Placement | None = None  # of an array
+    modality: str | None = None  # of an array
+    probe: str | None = None  # what touches, if no array does
+    spacing: int | None = None  # of the printed grid, in millimetres
+
+    @property
+    def own_method(self) -> Method | None:
+        return None if isinstance(self.method, str) else self.method
+
+
+def settings_with(
+    stored: Settings, method: str | Method | None, options: dict[str, Any]
+) -> Settings:
+    """The stored settings with another method, or other settings of the same one."""
+    if method is None and stored.method not in BUILT_IN:
         raise PhantomMapError(
-            f"--until, --from and --sites need the adaptive method, not {settings.method}. "
-            "Use --method adaptive, or leave them out and give --sites 1."
+            f"This session's method is {stored.method!r:.80}. A file never names code to run, so "
+            "name that method again, or another.",
+            option="method",
         )
-    Calibration(settings.method, settings.max_sites, **settings.options)
+    if method is not None and not isinstance(method, str):
+        method = f"{type(method).__module__}:{type(method).__qualname__}"
+    method = method or stored.method
+    method = method.lower() if method.lower() in BUILT_IN else method
+    kept = stored.options if method == stored.method else {}
+    return replace(stored, method=method, options=kept | options)
 
 
-def prior_from(path: Path, session: Session) -> Prior | None:
+def goes_on_by_hand(path: Path) -> bool:
+    """Whether there is a session at `path`, and its last answers came without an array."""
+    coverages = [] if is_new(path) else read_session(path).coverages
+    return bool(coverages and coverages[-1].spacing_mm)
+
+
+def check_plan(session: Session, plan: Plan) -> Settings:
+    """Raise what can be known without a board, so that a wrong plan need not leave a file."""
+    settings = settings_with(session.settings, plan.method, plan.options)
+    given = {
+        "max_answers": plan.answers,
+        "max_sites": plan.sites,
+        "seed": plan.seed,
+        "until_error_percent": plan.until,
+        "goal": plan.goal,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    settings = replace(settings, region=_region(session, plan), **changes)
+    if settings.goal not in get_args(Goal):
+        raise PhantomMapError(f"The goal is map or socket, not {settings.goal!r}.", option="goal")
+    if settings.max_answers > MAX_ANSWERS:
+        raise PhantomMapError(f"A session has at most {MAX_ANSWERS} answers.", option="answers")
+    adaptive_only = {
+        "until": ("Stopping at an expected error", plan.until is not None),
+        "earlier": ("Starting from an earlier map", plan.earlier),
+        "goal": ("Mapping for a socket alone", plan.goal == "socket"),
+        "sites": ("Touching several sites", settings.max_sites > 1 and settings.method in BUILT_IN),
+    }
+    for option, (what, asked) in adaptive_only.items():
+        if asked and settings.method != "adaptive":
+            raise PhantomMapError(
+                f"{what} needs the adaptive method, not {settings.method}. Change one of the two.",
+                option=option,
+            )
+    calibration_for(session, settings, plan.own_method)
+    _earlier(session, plan)
+    return settings
+
+
+def plan_lines(
+    session: Session, plan: Plan, device: Device | None, repeatable: bool = False
+) -> list[AnyEvent]:
+    """Nothing, if the session already follows this plan. Whatever is wrong is raised now."""
+    settings = check_plan(session, plan)
+    coverage, modality = (
+        _on_array(session, plan, device, settings) if device else _off_array(session, plan)
+    )
+    settings = replace(settings, modality=modality)
+    lines: list[AnyEvent] = []
+    if earlier := _earlier(session, plan):
+        if earlier.simulated and not session.simulated:
+            raise PhantomMapError(
+                f"{earlier.path} is simulated, and this is not. Start without it.", option="earlier"
+            )
+        lines.append(as_prior(earlier, session.limb))
+    if not session.coverages or _where(session.coverages[-1]) != _where(coverage):
+        grid_around([*session.coverages, coverage], session.limb)  # or refuse
+        lines.append(coverage)
+        answers = min(len(session.trials_for("map")) + ANSWERS_PER_PLACEMENT, MAX_ANSWERS)
+        settings = replace(settings, max_answers=plan.answers or answers)
+    if not session.coverages and plan.seed is None and not repeatable:
+        # Or a returning wearer would meet blanks at the same moments.
+        settings = replace(settings, seed=secrets.randbits(31))
+    if lines or settings != session.settings:
+        lines.append(replace(settings, time=coverage.time))
+    return lines
+
+
+def _earlier(session: Session, plan: Plan) -> Session | None:
     """None if the session already starts from that map, as when the same command resumes."""
-    if session.prior and session.prior.source == path.name:
+    path = Path(plan.earlier or "")
+    if not plan.earlier or (session.prior and session.prior.source == path.name):
         return None
     if session.path.exists() and path.samefile(session.path):
-        raise PhantomMapError("A session cannot start from itself. To go on, leave --from out.")
+        raise PhantomMapError(
+            "A session cannot start from itself. To go on with it, name no earlier one.",
+            option="earlier",
+        )
     earlier = read_session(path)
-    if not same_limb(earlier.header, session.header):
+    one, other = earlier.header, session.header
+    if not same_limb(one, other) or one.named != other.named:
         raise PhantomMapError(
             f"{path} is of another wearer or arm ({earlier.header.pseudonym}, side "
-            f"{earlier.header.side}). Give the same --wearer and --side, or leave --from out."
+            f"{earlier.header.side}). Give the same wearer and side, or start without it.",
+            option="earlier",
         )
-    if earlier.path.resolve().parent != session.path.resolve().parent and earlier.pain:
+    if path.resolve().parent != session.path.resolve().parent and history_of(earlier).forbidden():
         raise PhantomMapError(
-            f"{path} has painful areas, which follow the wearer only within a folder. "
+            f"{path} has painful or keep-out areas, which follow the wearer only within a folder. "
             f"Put the new session in {path.parent}."
         )
-    return as_prior(earlier)
+    return earlier
 
 
-def by_hand(session: Session, length_mm: int | None, spacing_mm: int | None) -> Coverage:
-    """The printed grid: the one last used, with whatever is now given."""
-    last = next((c for c in reversed(session.coverages) if c.spacing_mm), None)
-    width_mm = session.header.circumference_mm or Grid().width_mm
-    height_mm = length_mm or (last.size_mm[1] if last else Grid().height_mm)
-    spacing_mm = spacing_mm or (last.spacing_mm if last else DEFAULT_SPACING_MM)
-    return Coverage(Placement(), (width_mm, height_mm), spacing_mm=spacing_mm)
+def _region(session: Session, plan: Plan) -> Patch | None:
+    if not isinstance(plan.region, str):
+        return plan.region or session.settings.region
+    if plain(plan.region) == "all":
+        return None
+    grid = ManualGrid(session.limb, plan.spacing) if plan.spacing else grid_of(session)
+    return parse_keep_out(plan.region, session.limb, grid.square_named).patch
 
 
-def on_array(
-    session: Session, device: Device, place: tuple[float, ...] | None, settings: Settings
-) -> Coverage:
-    board = device.board
+def _off_array(session: Session, plan: Plan) -> tuple[Coverage, str | None]:
+    """All the limb, at the points of the printed grid."""
+    if plan.place or plan.modality:
+        raise PhantomMapError(
+            "This session uses no board, so it has no place or modality. Leave that out.",
+            option="place" if plan.place else "modality",
+        )
+    if plan.spacing is not None and plan.spacing not in SPACINGS_MM:
+        raise PhantomMapError(
+            f"The grid's points are {SPACINGS_MM[0]} to {SPACINGS_MM[-1]} mm apart.",
+            option="spacing",
+        )
+    grid = session.limb.grid()
+    spacing_mm = plan.spacing or grid_of(session).spacing_mm
+    coverage = Coverage(Placement(), (grid.width_mm, grid.height_mm), spacing_mm=spacing_mm)
+
+    pressed = [trial.modality for trial in session.trials_for("map") if not trial.duration_ms]
+    used = next((name for name in pressed if name != UNNAMED_PROBE), None)
+    probe = " ".join((plan.probe or "").split())
+    if len(probe) > MAX_PROBE_CHARS or not probe.isprintable():
+        raise PhantomMapError(
+            f"A probe's name has up to {MAX_PROBE_CHARS} letters, such as pen.", option="probe"
+        )
+    if used and probe and plain(probe) != plain(used):
+        raise PhantomMapError(
+            f"{session.path} was mapped with {used}, and maps differ by probe. Start a new "
+            f"session for {probe}."
+        )
+    was_off_array = session.coverages and not session.coverages[-1].board
+    return coverage, used or probe or (session.settings.modality if was_off_array else None)
+
+
+def _on_array(
+    session: Session, plan: Plan, device: Device, settings: Settings
+) -> tuple[Coverage, str | None]:
+    board, limb, history = device.board, session.limb, history_of(session)
+    if plan.spacing or plan.probe:
+        raise PhantomMapError(
+            "A probe and a grid's spacing are for pressing by hand, with no board.",
+            option="manual",
+        )
     session.check_fits_round(board)
     pool = settings.options.get("pool")
     if pool and is_fine(board) and max(pool) > min(board.largest_site):
         raise PhantomMapError(
-            f"{board.name} drives at most {min(board.largest_site)} cells each way. "
-            "Use a smaller --pool."
+            f"{board.name} drives at most {min(board.largest_site)} cells each way. Use a smaller "
+            "window.",
+            option="pool",
         )
-    placement = Placement(*place) if place else session.placement_of(board)
-    return Coverage(placement, board.size_mm, board, firmware_version=device.firmware)
-
-
-def changes(
-    session: Session,
-    settings: Settings,
-    coverage: Coverage,
-    prior: Prior | None,
-    answers: int | None,
-    modality: str | None,
-) -> list[AnyEvent]:
-    """Nothing, if the same command is run again."""
-    if prior and prior.simulated and not session.simulated:
-        raise PhantomMapError(f"{prior.source} is simulated, and this is not. Leave --from out.")
-    events: list[AnyEvent] = [prior] if prior else []
-    max_answers = settings.max_answers
-    if not session.coverages or _where(session.coverages[-1]) != _where(coverage):
-        grid_around([*session.coverages, coverage], session.header.circumference_mm)  # or refuse
-        events.append(coverage)
-        max_answers = len(session.trials_for("map")) + ANSWERS_PER_PLACEMENT
-    settings = replace(settings, max_answers=answers or max_answers, modality=modality)
-    if events or settings != session.settings:
-        events.append(replace(settings, time=coverage.time))
-    return events
+    placement = plan.place or history.fixed_placement(board) or history.placement(board)
+    placement = placement or Placement()
+    if limb.has_end:
+        lowest_mm = max(contact.y_mm for contact in contacts_on(limb, board, placement))
+        turned = abs(placement.rotation_deg % 180 - 90) < 45
+        if limb.girth_mm(lowest_mm) < board.size_mm[turned]:
+            raise PhantomMapError(
+                f"{board.name} would reach {lowest_mm:.0f} mm down the limb, where it is too "
+                "narrow for the array. Place it higher, and map the end by hand.",
+                option="place",
+            )
+    stored = session.settings.modality if session.settings.modality in board.modalities else None
+    modality = modalities_on(board, plan.modality or stored)[0]
+    return Coverage(placement, board.size_mm, board, firmware_version=device.firmware), modality
 
 
 def _where(coverage: Coverage) -> object:
