@@ -219,6 +219,3 @@ def _answer_chances(verified: Sequence[tuple[int, int]]) -> Floats:
     says = (1 - slip) * np.eye(PERCEPTS) + slip * kinds / kinds.sum(axis=1, keepdims=True)
     says[MIXED] = (np.eye(PERCEPTS)[MIXED] + 1 / PERCEPTS) / 2  # often only the strongest is named
     return says
-
-
-Reply = Outcome  # until its callers have moved

@@ -52,7 +52,7 @@ class Proposal:
         return self.fitting
 
 
-def needs_of(session: Session, grid: object = None, asked: Needs = ORDINARY) -> Needs:
+def needs_of(session: Session, asked: Needs = ORDINARY) -> Needs:
     """What was asked for, with the limb's forbidden skin and what this session's answers add."""
     touches = [trial for trial in session.trials_for("map") if len(trial.sites) == 1]
     # "Nothing" means numb skin only from someone who says "stump" for skin that merely has no map.
@@ -155,7 +155,7 @@ def _propose(
     draft.draft(*keep_out_lines(history_of(draft), areas))
     history = history_of(draft)
     try:
-        needs = needs_of(draft, asked=replace(asked, keep_out=()))
+        needs = needs_of(draft, replace(asked, keep_out=()))
         estimate = estimate_map(draft)
         fitting = fit(history, estimate, needs)
     except PhantomMapError as error:
