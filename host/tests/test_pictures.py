@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, ImageDraw
 from scipy import ndimage
 
 from phantommap.errors import PhantomMapError
@@ -79,4 +79,97 @@ def test_a_huge_picture_is_refused_unread(tmp_path):
     Image.new("1", (9000, 9000)).save(path := tmp_path / "huge.png")
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(PhantomMapError, match="more than 50,000,000 pixels"):
+        import_picture(path)
+
+
+OVALS = {1: (40, 40, 170, 180), 2: (210, 60, 360, 200), 3: (90, 230, 290, 360)}
+PENS_USED = {1: "#d8232a", 2: "#2f9e44", 3: "#1c56d0"}
+
+
+def ovals(**style):
+    picture = Image.new("RGB", (400, 400), "white")
+    for finger, box in OVALS.items():
+        ImageDraw.Draw(picture).ellipse(
+            box, **{k: v or PENS_USED[finger] for k, v in style.items()}
+        )
+    return picture
+
+
+def sketch(kind):
+    solid, (y, x) = np.array(ovals(fill=None), float), np.mgrid[:400, :400, :1][:2]
+    noise = np.random.default_rng(0).random((400, 400, 1))
+    outline = np.array(ovals(outline=None, width=3), float)
+    pixels = {
+        "outline": outline,
+        "marker": np.array(ovals(outline=None, width=16), float),
+        "open outline": np.where((abs(y - 110) < 5) & (x < 60), 255, outline),
+        "hatching": np.where((x + y) % 14 < 3, solid, 255),
+        "hatched outline": np.where((x - y) % 40 < 3, solid, outline),
+        "pencil": 255 - (255 - solid) * (0.15 + 0.7 * noise) * (0.6 + x / 1000),
+        "graph paper": np.where((x % 16 < 1) | (y % 16 < 1), (160, 195, 235), solid),
+        "outline on grey squares": np.minimum(
+            np.where((x % 20 < 1) | (y % 20 < 1), 170, 255), outline
+        ),
+        "photograph": solid * (0.9, 0.85, 0.72) * (1 - y / 2000 - (x / 900) ** 2) + 8 * noise,
+    }[kind]
+    return Image.fromarray(pixels.astype(np.uint8))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "outline.jpg",
+        "marker.png",
+        "open outline.png",
+        "hatching.jpg",
+        "hatched outline.png",
+        "pencil.jpg",
+        "graph paper.jpg",
+        "outline on grey squares.png",
+        "photograph.jpg",
+    ],
+)
+def test_strokes_give_the_area_that_was_meant(tmp_path, name):
+    sketch(name[:-4]).save(path := tmp_path / name, quality=85)
+    cells = np.array(ovals(fill=None))[2::4, 2::4]
+    meant = sum(k * (cells == ImageColor.getrgb(pen)).all(axis=2) for k, pen in PENS_USED.items())
+    assert np.mean(import_picture(path, PEN_NAMES) != meant) < 0.025
+
+
+@pytest.mark.parametrize(
+    "colour", ["#ff7f27", "#ffaec9", "#880015", "#99d9ea", "#7f7f7f", "#000000"]
+)
+@pytest.mark.parametrize("names", [{1: "red", 2: "green", 3: "blue"}, PENS_USED])
+def test_an_unnamed_colour_is_no_finger_and_naming_it_works(tmp_path, colour, names):
+    ImageDraw.Draw(picture := ovals(fill=None)).rectangle((310, 260, 380, 380), colour)
+    picture.resize((120, 120)).save(path := tmp_path / "box.png")
+    with pytest.raises(PhantomMapError, match=f"no finger: {colour}"):
+        import_picture(path, names)
+    assert import_picture(path, names | {0: colour})[80, 86] == 0
+    assert import_picture(path, names | {1: [names[1], colour]})[[25, 80], [25, 86]].tolist() == [
+        1,
+        1,
+    ]
+
+
+def test_orange_is_not_red_where_there_is_no_red(tmp_path):
+    ovals(fill="#ff7f27").save(path := tmp_path / "orange.png")
+    with pytest.raises(PhantomMapError, match="#ff7f27"):
+        import_picture(path, {1: "red"})
+
+
+def test_a_line_that_encloses_nothing_is_pointed_out(tmp_path):
+    picture = Image.new("RGB", (300, 300), "white")
+    ImageDraw.Draw(picture).arc((50, 50, 250, 250), 60, 300, "red", 3)
+    picture.save(path := tmp_path / "arc.png")
+    with pytest.raises(PhantomMapError, match=r"thumb's colour .* encloses no area"):
+        import_picture(path, {1: "red"})
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_sixteen_bit_greys(tmp_path, suffix):
+    levels = np.where(MAP == 1, 128 * 257, 65535).astype(np.uint16)
+    Image.fromarray(levels.repeat(3, 0).repeat(3, 1)).save(path := tmp_path / f"deep{suffix}")
+    assert np.mean(import_picture(path, {1: "grey"}) != (MAP == 1)) < 0.002
+    with pytest.raises(PhantomMapError, match="#808080"):
         import_picture(path)

@@ -1,7 +1,7 @@
 """A drawn or traced picture as a label map."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageOps
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.fingers import COLOURS, NOTHING
+from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NOTHING, UNKNOWN
 
 MAX_PIXELS = 50_000_000  # a phone's photograph
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
-
-WORKING_SIDE = 800  # a larger picture is sampled down to about this many pixels each way
-# Distances in RGB. A colour that the user names, such as "red", is only a rough description.
-OWN_TOLERANCE, NAMED_TOLERANCE = 40, 110
-FLAT_RANGE = 24  # within which a pixel's neighbours stay, if it is no part of an edge
-INK_BRIGHTNESS = 70  # darker pixels are outlines or writing
-STRAY_SHARE = 0.002  # of the picture, that may be filled with colours that stand for no label
-COLOUR_PER_PIXEL = 60  # on an edge, this much colour weighs as much as one pixel of distance
+LABELS = range(UNKNOWN, LABEL_COUNT)
+WORKING_SIDE = 800  # a larger picture is averaged down to about this many pixels each way
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -45,78 +39,76 @@ def open_picture(path: Path) -> Image.Image:
 
 def on_background(picture: Image.Image, colour: str) -> NDArray[np.uint8]:
     """The pixels as (rows, cols, RGB), with the colour showing through transparent ones."""
+    if picture.mode.startswith(("I", "F")):  # deep greys, which Pillow would clip to white
+        levels = np.asarray(picture)
+        picture = Image.fromarray((levels // (257 if levels.max() > 255 else 1)).astype(np.uint8))
     background = Image.new("RGBA", picture.size, colour)
     return np.asarray(Image.alpha_composite(background, picture.convert("RGBA")))[..., :3]
 
 
 def import_picture(
-    path: Path | str, colours: Mapping[int, str] | None = None, shape: tuple[int, int] = (100, 100)
+    path: Path | str,
+    colours: Mapping[int, str | Sequence[str]] | None = None,
+    shape: tuple[int, int] = (100, 100),
 ) -> NDArray[np.int8]:
-    """Stretch a picture with one colour per finger to `shape`, and label each cell.
+    """Stretch a picture with a colour per finger to `shape`, and label each cell.
 
-    `colours` gives each label's colour as a name or as #rrggbb; the default is `COLOURS`. White is
-    "nothing" unless another colour is given. Blended edges and dark outlines go to a region beside
-    them.
+    `colours` gives each label's colours as names or as #rrggbb; the default is `COLOURS`. White is
+    "nothing". An area may be filled, hatched or outlined.
     """
-    from scipy import ndimage  # takes 0.2 s to load, and map files are read without it
+    # These load SciPy, which takes 0.2 s, and map files are read without it.
+    from phantommap.maps.inks import Named, inked_labels
+    from phantommap.maps.strokes import drawn_areas
 
-    tolerance = NAMED_TOLERANCE if colours else OWN_TOLERANCE
-    colours = {NOTHING: COLOURS[NOTHING], **(colours or COLOURS)}
-    palette = _palette(colours)
+    named = []
+    for label, texts in (colours or {k: COLOURS[k] for k in LABELS}).items():
+        if label not in LABELS:
+            raise PhantomMapError("Colours are for the five fingers, nothing and unknown.")
+        for text in [texts] if isinstance(texts, str) else texts:
+            named.append(Named(label, _rgb(text), by_word=text.isalpha()))
+    if NOTHING not in {each.label for each in named} or all(min(n.rgb) < 255 for n in named):
+        named.append(Named(NOTHING, (255, 255, 255), by_word=False))
+    if len({each.rgb for each in named}) < len({(each.rgb, each.label) for each in named}):
+        raise PhantomMapError("Two labels have the same colour. Give each its own.")
+
     picture = open_picture(Path(path))
-    size = [
-        min(n, max(WORKING_SIDE, side)) for n, side in zip(picture.size, shape[::-1], strict=True)
-    ]
-    picture = picture.resize((size[0], size[1]), Image.Resampling.NEAREST)
-    pixels = on_background(picture, colours[NOTHING]).astype(np.float32)
-
-    distances = np.array([np.linalg.norm(pixels - colour, axis=2) for colour in palette])
-    known = distances.min(axis=0) <= tolerance
-    flat = ndimage.morphological_gradient(pixels, (3, 3, 1)).max(axis=2) <= FLAT_RANGE
-    flat |= not distances.min(axis=0).any()  # a picture of exact colours has no blends to mend
-    stray = flat & ~known & (pixels.max(axis=2) > INK_BRIGHTNESS)
-    if stray.mean() > STRAY_SHARE or not (flat & known).any():
+    is_map = picture.mode == "P" and not colours  # as `write_map` saves it: nothing to fill in
+    limit = [max(WORKING_SIDE, side) for side in shape[::-1]]
+    if picture.mode not in ("RGB", "L"):
+        paper = next(each.rgb for each in named if each.label == NOTHING)
+        picture = Image.fromarray(on_background(picture, "#" + bytes(paper).hex()))
+    exact = {each.rgb: each.label for each in named}
+    used = picture.convert("RGB").getcolors(len(exact))
+    size = min(picture.width, limit[0]), min(picture.height, limit[1])
+    resampling = Image.Resampling.NEAREST if used else Image.Resampling.BOX
+    pixels = np.asarray(picture.resize(size, resampling).convert("RGB"))
+    if used and all(rgb in exact for _, rgb in used):
+        labels = np.zeros(pixels.shape[:2], np.int8)
+        for rgb, label in exact.items():
+            labels[(pixels == rgb).all(axis=2)] = label
+        if not is_map:
+            labels = drawn_areas(labels, path)
+    else:
+        labels = drawn_areas(inked_labels(pixels, named, path), path)
+    if not (labels > 0).any():
         raise PhantomMapError(
-            f"{path} has colours that stand for no finger: "
-            f"{_main_colours(pixels, stray if stray.any() else ~flat | ~known)}. Say what each is, "
-            "as in --colour thumb=red --colour nothing=#e0b090."
+            f"No finger's colour is in {path}. Draw each finger's area in a colour, and name it.",
+            option="colours",
         )
-    # A blend of two colours can look like a third, so a label spreads only from its flat areas.
-    nearest = distances.argmin(axis=0)
-    costs = np.minimum(distances, 2 * tolerance) / COLOUR_PER_PIXEL
-    for index, cost in enumerate(costs):
-        core = flat & known & (nearest == index)
-        cost += ndimage.distance_transform_edt(~core) if core.any() else np.inf
-    chosen = costs.argmin(axis=0)
+    present = np.unique(labels)
     shares = [
-        Image.fromarray((chosen == index).astype(np.float32)).resize(
+        Image.fromarray((labels == label).astype(np.float32)).resize(
             shape[::-1], Image.Resampling.BOX
         )
-        for index in range(len(palette))
+        for label in present
     ]
-    return np.array(list(colours), np.int8)[np.argmax(np.array(shares), axis=0)]
+    return present[np.argmax(np.array(shares), axis=0)].astype(np.int8)
 
 
-def _palette(colours: Mapping[int, str]) -> NDArray[np.float32]:
-    palette = []
-    for colour in colours.values():
-        try:
-            palette.append(ImageColor.getrgb(colour)[:3])
-        except ValueError as error:
-            raise PhantomMapError(
-                f"{colour!r} is not a colour. Use a name such as red, or #rrggbb."
-            ) from error
-    if len(set(palette)) < len(palette):
-        raise PhantomMapError("Two labels have the same colour. Give each its own.")
-    return np.array(palette, np.float32)
-
-
-def _main_colours(pixels: NDArray[np.float32], where: NDArray[np.bool_]) -> str:
-    rest = pixels[where]
-    found: list[str] = []
-    while len(found) < len(COLOURS) and len(rest) > where.sum() * STRAY_SHARE:
-        values, counts = np.unique(rest[:: len(rest) // 5000 + 1], axis=0, return_counts=True)
-        colour = values[counts.argmax()]
-        found.append("#" + bytes(colour.astype(np.uint8)).hex())
-        rest = rest[np.linalg.norm(rest - colour, axis=1) > OWN_TOLERANCE]
-    return ", ".join(found)
+def _rgb(colour: str) -> tuple[int, ...]:
+    try:
+        return ImageColor.getrgb(colour)[:3]
+    except ValueError as error:
+        raise PhantomMapError(
+            f"{colour!r} is not a colour. Use a name such as red, or #rrggbb."
+        ) from error

@@ -1,0 +1,87 @@
+"""The areas that a drawing's strokes stand for: fills, grain, hatching and outlines."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from phantommap.errors import PhantomMapError
+from phantommap.maps.fingers import FINGERS, NAMES, NOTHING
+
+# Radii, as shares of the picture's side.
+GRAIN = 0.005  # gaps in a fill: the paper's grain or ruling
+STROKE = 0.015  # the widest pen
+GAPS = (0.025, 0.05)  # between hatching's lines, or an outline's ends
+LINE_ELONGATION = 12  # a stroke that is so many times longer than wide is no area
+
+Mask = NDArray[np.bool_]
+
+
+def reach_px(mask: NDArray, share: float) -> float:
+    return share * mask.size**0.5
+
+
+def opened(mask: Mask, radius_px: float) -> Mask:
+    """Without the parts that are too thin for a disc."""
+    return _grown(~_grown(~mask, radius_px), radius_px)
+
+
+def drawn_areas(labels: NDArray[np.int8], path: Path | str) -> NDArray[np.int8]:
+    """With the paper inside each finger's strokes given to that finger."""
+    areas = [
+        (area, finger)
+        for finger in FINGERS
+        if finger in labels
+        for area in _areas(labels == finger, f"The {NAMES[finger]}'s colour in {path}")
+    ]
+    filled = labels.copy()
+    for area, finger in sorted(areas, key=lambda each: each[0].sum()):  # an inner outline first
+        filled[area & (filled == NOTHING)] = finger
+    return filled
+
+
+def _areas(ink: Mask, subject: str) -> list[Mask]:
+    fill = _closed(ink, reach_px(ink, GRAIN))
+    solid = opened(fill, reach_px(ink, STROKE))
+    areas = []
+    for gap in GAPS:
+        radius_px = reach_px(ink, gap)
+        margin = int(radius_px) + 2
+        groups, count = ndimage.label(
+            ndimage.binary_fill_holes(_grown(np.pad(ink, margin), radius_px))
+        )
+        enclosed = (groups * ~_grown(groups == 0, radius_px))[margin:-margin, margin:-margin]
+        left = np.zeros_like(ink)
+        for group in range(1, count + 1):
+            area = enclosed == group
+            if (solid & area).sum() > area.sum() / 2:
+                areas.append(fill & area)  # its edges and holes are as they were drawn
+                continue
+            # A straight line has a width too, by which its length is measured.
+            width_px = 2 * ndimage.distance_transform_edt(area).max()
+            thin = width_px < 2 * reach_px(ink, STROKE) + 2
+            if thin and area.sum() > width_px * max(
+                LINE_ELONGATION * width_px, reach_px(ink, 0.12)
+            ):
+                left |= ink & area
+            else:
+                areas.append(area)
+        if not (ink := left).any():
+            return areas
+    row, col = np.array(ndimage.center_of_mass(ink)) / ink.shape
+    raise PhantomMapError(
+        f"{subject} has a line that encloses no area, about {col:.0%} across and {row:.0%} down. "
+        "Close the outline, colour the area in, or rub the line out."
+    )
+
+
+def _grown(mask: Mask, radius_px: float) -> Mask:
+    return ndimage.distance_transform_edt(~mask) <= radius_px if mask.any() else mask
+
+
+def _closed(mask: Mask, radius_px: float) -> Mask:
+    margin = int(radius_px) + 2
+    return ~_grown(~_grown(np.pad(mask, margin), radius_px), radius_px)[
+        margin:-margin, margin:-margin
+    ]
