@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.maps.geometry import Patch
 
@@ -134,13 +134,17 @@ class Drawing:
     def boxes(self, boxes: Iterable[Box], pen: Pen) -> None:
         self.lines((box.corners for box in boxes), pen, closed=True)
 
-    def shape(self, shape: Geometry, pen: Pen) -> None:
+    def shape(self, shape: BaseGeometry, pen: Pen) -> None:
         """Its areas or, if it has none, its lines."""
-        parts = shapely.get_parts(shapely.get_parts(shapely.simplify(shape, 0.02)))
-        if len(rings := shapely.get_rings(shapely.orient_polygons(parts))):
-            self.lines((shapely.get_coordinates(ring)[:-1] for ring in rings), pen, closed=True)
-        else:
-            self.lines((shapely.get_coordinates(part) for part in parts if part.length), pen)
+        simple = shapely.simplify(shape, 0.02, preserve_topology=False)
+        parts = shapely.get_parts(shapely.get_parts(simple))
+        rings = shapely.get_rings(shapely.orient_polygons(parts))
+        runs = rings if len(rings) else parts[shapely.length(parts) > 0]
+        if len(runs):
+            ends = np.cumsum(shapely.get_num_coordinates(runs))[:-1]
+            placed = np.split(self.on_paper(shapely.get_coordinates(runs)), ends)
+            closed = len(rings) > 0
+            self.marks.append(Path([run[:-1] if closed else run for run in placed], closed, pen))
 
     def circles(self, centres: ArrayLike, radius_mm: float, pen: Pen) -> None:
         if np.size(centres):
@@ -152,7 +156,7 @@ class Drawing:
 
     def text(
         self,
-        at: Point,
+        at: Point | NDArray,
         text: str,
         size_mm: float = 2.8,
         anchor: Anchor = "start",

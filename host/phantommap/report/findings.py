@@ -62,7 +62,7 @@ def whereabouts(limb: Limb, position: Point) -> str:
 
 def described_answers(session: Session) -> dict[str, list[Point]]:
     """Each answer that has a segment, a strength or a quality, and where it was given."""
-    places = defaultdict(list)
+    places: dict[str, list[Point]] = defaultdict(list)
     for trial in sorted(session.trials_for("map"), key=lambda each: each.answer.felt or (9,)):
         answer = trial.answer
         if trial.sites and (answer.segment or answer.strength or answer.quality):

@@ -65,23 +65,30 @@ def grid_sheet(grid: ManualGrid, session: Session, forbidden: Mapping[Patch, str
     positions, free = np.array(points)[:, :2], np.ones(len(points), bool)
     for patch in forbidden:
         free &= ~limb.touches(positions, (PROBE_MM, PROBE_MM), patch)
-    laid = pattern.points(positions)
-    for point, square, (x, y), shown in zip(points, _squares(grid), laid, free, strict=True):
-        if shown:
-            name, size_mm = grid.name(point), min(3.4, 0.28 * grid.spacing_mm)
-            width_mm = square.width * float(limb.scale(square.centre[1]))
-            size_mm = min(size_mm, 0.8 * width_mm / text_width_mm(name, 1))
-            hole = sheet.hole(shapely.Point(x, y).buffer(PROBE_MM / 2, quad_segs=2))
-            hole.circles([(x, y)], 0.5, Pen(None, fill=INK))
-            # Clear of the hole that is punched at the dot.
-            hole.text((x, y + min(grid.spacing_mm / 2 - 0.6 * size_mm, 5)), name, size_mm, "middle")
+    squares = np.array(_squares(grid))
+    size_mm = min(3.4, 0.28 * grid.spacing_mm)
+    # Clear of the hole that is punched at the dot, and on the end above it, where there is room.
+    clear_mm = min(grid.spacing_mm / 2 - 0.6 * size_mm, 5)
+    widths_mm = squares[:, 2] - squares[:, 0]
+    named_at = positions + np.where(widths_mm > 1.5 * grid.column_mm, -1, 1)[:, None] * (
+        0,
+        clear_mm,
+    )
+    rooms_mm = 0.8 * widths_mm * limb.scale(named_at[:, 1])
+    dots, names = pattern.points(positions), pattern.points(named_at)
+    for index in np.flatnonzero(free):
+        name, dot = grid.name(points[index]), dots[index]
+        hole = sheet.hole(shapely.Point(dot).buffer(PROBE_MM / 2, quad_segs=2))
+        hole.circles([dot], 0.5, Pen(None, fill=INK))
+        fitting_mm = rooms_mm[index] / text_width_mm(name, 1)
+        hole.text(names[index], name, min(size_mm, fitting_mm), "middle")
     marks.landmark(skin, pattern.points((0, 0))[0])
     return sheet
 
 
 def _squares(grid: ManualGrid) -> list[Box]:
     """In the order of `grid.points()`."""
-    edges_mm = [row * grid.spacing_mm for row in range(grid.rows + 1)]
+    edges_mm: list[float] = [row * grid.spacing_mm for row in range(grid.rows + 1)]
     if grid.limb.has_end:
         edges_mm[-1] = grid.height_mm
     return [

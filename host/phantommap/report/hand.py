@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.maps.fingers import PALM
 from phantommap.maps.limb import Side
@@ -71,7 +71,7 @@ def hand_svg(side: Side) -> str:
 
 
 def _finger(
-    drawing: Drawing, root: NDArray, tip: NDArray, radius_mm: float, palm: Geometry, pen: Pen
+    drawing: Drawing, root: NDArray, tip: NDArray, radius_mm: float, palm: BaseGeometry, pen: Pen
 ) -> None:
     ends = shapely.Point(root).buffer(1.1 * radius_mm), shapely.Point(tip).buffer(radius_mm)
     finger = shapely.union_all(ends).convex_hull - palm

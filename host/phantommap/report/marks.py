@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 import shapely
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.maps import fingers
 from phantommap.maps.fingers import PALM
@@ -51,19 +51,21 @@ def landmark(drawing: Drawing, at: Point = (0, 0), radius_mm: float = 2.2) -> No
     drawing.lines(quarters, Pen(None, fill=INK), closed=True)
 
 
-def keep_out(drawing: Drawing, shape: Geometry, name: str = "", size_mm: float = 2.6) -> None:
+def keep_out(drawing: Drawing, shape: BaseGeometry, name: str = "", size_mm: float = 2.6) -> None:
     drawing.shape(shape, Pen(None, fill=WHITE, opacity=0.6))  # red is lost on the thumb's colour
     drawing.shape(hatching(shape, HATCH_MM, 45), Pen(WARNING, 0.15))
     drawing.shape(shape, Pen(WARNING, 0.35))
     _name(drawing, shape, name, size_mm, WARNING)
 
 
-def suggested_electrode(drawing: Drawing, shape: Geometry, name: str, size_mm: float = 2.6) -> None:
+def suggested_electrode(
+    drawing: Drawing, shape: BaseGeometry, name: str, size_mm: float = 2.6
+) -> None:
     drawing.shape(shape, Pen(GREY, 0.3, dashed=True))
     _name(drawing, shape, name, size_mm, GREY)
 
 
-def _name(drawing: Drawing, shape: Geometry, name: str, size_mm: float, colour: str) -> None:
+def _name(drawing: Drawing, shape: BaseGeometry, name: str, size_mm: float, colour: str) -> None:
     """Once, on the shape's broadest part, or under it where it would hide the shape."""
     for (x, y), depth_mm in middles(shape)[:1] if name else ():
         below_mm = depth_mm + 0.8 * size_mm if depth_mm < 1.5 * size_mm else 0
@@ -79,7 +81,7 @@ def tag(drawing: Drawing, at: Point, text: str, size_mm: float, colour: str = IN
     drawing.text((x, at[1]), text, size_mm, "middle", colour, bold=True)
 
 
-def hatching(shape: Geometry, step_mm: float, angle_deg: float) -> Geometry:
+def hatching(shape: BaseGeometry, step_mm: float, angle_deg: float) -> BaseGeometry:
     """Parallel lines across a shape."""
     if shape.is_empty:
         return shape

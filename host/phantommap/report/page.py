@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from phantommap.errors import PhantomMapError
 from phantommap.files import write_whole
 from phantommap.fitting.layout import ROUGH_PERCENT
-from phantommap.learn.questions import Estimate
+from phantommap.fitting.result import shortfalls
+from phantommap.learn.questions import Estimate, Surface
 from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import FINGERS, UNKNOWN
 from phantommap.maps.metrics import score
@@ -84,13 +85,14 @@ def write_report(
         trials=trials,
         answer_counts=Counter(trial.answer.kind for trial in trials),
         most_sites=max((len(trial.sites) for trial in trials), default=0),
-        reliability=assess(observations_of(session, grid), grid),
+        reliability=assess(observations_of(session, grid), Surface(grid, limb=limb)),
         sockets=sockets,
         verifications=verifications(session),
         tested_as_fitted=any(each.fitting and is_of(each.fitting, tested) for each in sockets),
         visits=[visit(each, session, estimate) for each in shown],
         visits_left_out=len(before) - len(shown),
         findings=findings,
+        shortfalls=shortfalls,
         Pictures=Pictures,
         DOUBT_SHADES=DOUBT_SHADES,
         FINGERS=FINGERS,

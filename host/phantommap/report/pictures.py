@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from phantommap.fitting.result import Fitting
 from phantommap.fitting.skin import probabilities
 from phantommap.learn.questions import Estimate
-from phantommap.maps.fingers import FINGERS, UNKNOWN
+from phantommap.maps.fingers import UNKNOWN
 from phantommap.maps.geometry import Patch
 from phantommap.report import marks
 from phantommap.report.drawing import GREY, INK, WARNING, WHITE, Box, Drawing, Pen
 from phantommap.report.marks import COLOURS, LETTER_COLOURS, LETTERS
 from phantommap.report.plot import Plot
-from phantommap.report.regions import extent
+from phantommap.report.regions import extent, felt_cells
 from phantommap.report.view import Room
 from phantommap.session.history import history_of
 from phantommap.session.record import Session
@@ -58,8 +58,8 @@ class Pictures:
         for least_percent, shade in DOUBT_SHADES.items():
             shape = plot.cells(wrong_percent >= least_percent, estimate.grid)
             plot.drawing.shape(shape, Pen(None, fill=shade))
-        for finger in FINGERS:
-            plot.drawing.shape(plot.cells(estimate.labels == finger, estimate.grid), Pen(INK, 0.2))
+        for cells in felt_cells(estimate).values():
+            plot.drawing.shape(plot.cells(cells, estimate.grid), Pen(INK, 0.2))
         plot.unexamined(estimate)
         plot.rule()
         plot.letters(estimate, on_colour=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.learn.questions import Estimate
 from phantommap.maps.answers import Answer
@@ -47,7 +47,7 @@ class Plot:
         self.drawing.shape(self.skin.outline, Pen(None, fill=UNEXAMINED))
         self.drawing.shape(self.skin.shape(mapped.shape), Pen(None, fill=WHITE))
 
-    def cells(self, cells: Cells, grid: Grid) -> Geometry:
+    def cells(self, cells: Cells, grid: Grid) -> BaseGeometry:
         """Their shape on paper."""
         return self.skin.shape(regions.of_cells(cells, grid))
 

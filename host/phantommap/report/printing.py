@@ -56,9 +56,10 @@ def _texts(marks: Iterable[Mark]) -> Iterator[Text]:
 
 def _unscaled(pdf: bytes) -> bytes:
     from pypdf import PdfWriter  # which a report does without
+    from pypdf.generic import NameObject
 
     writer = PdfWriter(clone_from=io.BytesIO(pdf))
-    writer.create_viewer_preferences().print_scaling = "/None"
+    writer.create_viewer_preferences()[NameObject("/PrintScaling")] = NameObject("/None")
     content = io.BytesIO()
     writer.write(content)
     return content.getvalue()

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from contourpy import FillType, contour_generator
 from numpy.typing import NDArray
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import FINGERS, PALM, UNKNOWN
@@ -47,7 +47,7 @@ def unexamined(estimate: Estimate) -> Cells:
     return unknown if estimate.examined is None else unknown | ~estimate.examined
 
 
-def of_cells(cells: Cells, grid: Grid) -> Geometry:
+def of_cells(cells: Cells, grid: Grid) -> BaseGeometry:
     """Without the cells' steps, which moves a border by about half a cell at most."""
     if not cells.any():
         return shapely.Polygon()
@@ -62,7 +62,7 @@ def of_cells(cells: Cells, grid: Grid) -> Geometry:
 
 
 @lru_cache(512)
-def of_patch(limb: Limb, patch: Patch) -> Geometry:
+def of_patch(limb: Limb, patch: Patch) -> BaseGeometry:
     """The skin that the limb counts as within a patch, which on the end is no rectangle."""
     if not limb.has_end:
         return Box.of(patch).shape
@@ -78,10 +78,10 @@ def of_patch(limb: Limb, patch: Patch) -> Geometry:
     return _above(xs_mm, ys_mm, inside_mm, 0).simplify(0.03)
 
 
-def middles(shape: Geometry) -> list[Middle]:
+def middles(shape: BaseGeometry) -> list[Middle]:
     """One for each separate part, deepest first."""
     parts = [part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area]
-    radii = shapely.maximum_inscribed_circle(parts, 0.2) if parts else []
+    radii = shapely.maximum_inscribed_circle(np.array(parts, object), 0.2)
     return sorted((Middle(r.coords[0], r.length) for r in radii), key=lambda each: -each.depth_mm)
 
 
@@ -89,7 +89,7 @@ def _samples(low: float, high: float, step: float) -> NDArray:
     return np.linspace(low, high, math.ceil((high - low) / step) + 2)
 
 
-def _above(x_mm: NDArray, y_mm: NDArray, values: NDArray, least: float) -> Geometry:
+def _above(x_mm: NDArray, y_mm: NDArray, values: NDArray, least: float) -> BaseGeometry:
     tracer = contour_generator(x_mm, y_mm, values, fill_type=FillType.OuterOffset)
     points, offsets = tracer.filled(least, np.inf)[:2]
     patches = (
@@ -99,6 +99,6 @@ def _above(x_mm: NDArray, y_mm: NDArray, values: NDArray, least: float) -> Geome
     return valid(shapely.MultiPolygon([(outer, holes) for outer, *holes in patches]))
 
 
-def valid(shape: Geometry) -> Geometry:
+def valid(shape: BaseGeometry) -> BaseGeometry:
     """Mends an outline that touches or crosses itself."""
     return shapely.make_valid(shape, method="structure", keep_collapsed=False)

@@ -38,7 +38,7 @@ def shape_picture(limb: Limb) -> Drawing:
     scale = min(VIEW_MM[0] / (2 * half_mm), VIEW_MM[1] / np.ptp(seen[..., 1]))
     seen = scale * (seen - (0, seen[..., 1].min(), 0))
     step = 10 if scale > 0.3 else 25  # rings between two girths
-    shoulder = np.searchsorted(y_mm, shoulder_mm(limb))
+    shoulder = int(np.searchsorted(y_mm, shoulder_mm(limb)))
 
     picture = blank(200, HEAD_MM + max(seen[..., 1].max(), 2 * half_mm * scale + 8) + 9)
     picture.boxes([picture.area], Pen(None, fill=WHITE))
@@ -109,7 +109,7 @@ def _end(picture: Drawing, limb: Limb, points: NDArray, shoulder: int, step: int
 
 
 def _body(picture: Drawing, points: NDArray, shoulder: int) -> None:
-    slices = shapely.convex_hull(shapely.multipoints(np.hstack([points[:-1], points[1:]])))
+    slices = [shapely.MultiPoint(pair).convex_hull for pair in np.hstack([points[:-1], points[1:]])]
     body = shapely.union_all(slices)
     picture.shape(body, Pen(None, fill=SKIN))
     picture.shape(shapely.union_all(slices[shoulder:]), Pen(None, fill=END))

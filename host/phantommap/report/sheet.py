@@ -8,7 +8,7 @@ from itertools import pairwise, product
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.report import marks
 from phantommap.report.drawing import (
@@ -44,9 +44,9 @@ class Sheet:
     session: Session
     advice: str  # at the foot of each page
     simulated: bool = False
-    _holes: list[tuple[Geometry, Drawing]] = field(default_factory=list)
+    _holes: list[tuple[BaseGeometry, Drawing]] = field(default_factory=list)
 
-    def hole(self, shape: Geometry) -> Drawing:
+    def hole(self, shape: BaseGeometry) -> Drawing:
         """A layer for the marks of something that no page's edge or join may pass through."""
         self._holes.append((shape, Drawing(self.skin.area)))
         return self._holes[-1][1]
@@ -74,7 +74,7 @@ class Sheet:
     @property
     def _shared_mm(self) -> float:
         boxes = shapely.bounds(self._shapes)
-        return float(np.max((boxes[:, 2:] - boxes[:, :2]) / 2 + 4, initial=SHARED_MM))
+        return float(np.max((boxes[:, 2:] - boxes[:, :2]) / 2 + 6, initial=SHARED_MM))
 
     def _advice(self, page_width_mm: float) -> list[str]:
         return textwrap.wrap(self.advice, int((page_width_mm - 2 * MARGIN_MM) / 0.47 / ADVICE_MM))
@@ -107,7 +107,7 @@ class Sheet:
         tile, area = tiles[number], self.skin.area
         seen = Box(*(tile.grown(self._shared_mm).shape & area.shape).bounds)
         part = Drawing(area, list(self.skin.marks))
-        whole = shapely.covers(seen.shape, self._shapes)
+        whole = shapely.covers(tile.grown(self._shared_mm - 4).shape, self._shapes)
         for (_, layer), shown in zip(self._holes, whole, strict=True):
             part.marks += layer.marks if shown else []
         if len(tiles) > 1:
@@ -123,7 +123,8 @@ class Sheet:
 
     def _join(self, part: Drawing, tiles: list[Box], tile: Box, seen: Box) -> None:
         """The line on which pages meet. It goes round any hole that no straight line could miss."""
-        shapes = shapely.buffer(self._shapes, 0.4, quad_segs=2)
+        near = self._shapes[shapely.dwithin(tile.shape.boundary, self._shapes, 3)]
+        shapes = shapely.buffer(near, 0.4, quad_segs=2)
         own = shapely.intersects(tile.shape, shapely.centroid(shapes))
         share = (tile.shape - shapely.union_all(shapes[~own])) | shapely.union_all(shapes[own])
         part.shape(share.boundary & self.skin.area.grown(-0.1).shape, Pen(dashed=True))

@@ -1,14 +1,13 @@
 """The drilling template of a fitted socket."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 import shapely
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
-from phantommap.files import write_together
-from phantommap.fitting.result import WALL_MM, Fitting
+from phantommap.fitting.result import Fitting
 from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
 from phantommap.report import marks, regions
@@ -23,6 +22,7 @@ from phantommap.session.record import Session
 BORDER_MM = 7.0  # of skin, around all that is drawn
 NEAR_MM = 40.0  # the sheet grows to hold keep-out areas that are this near
 RULING_MM = 10
+RIM_MM = 0.9  # of paper round a hole: just under half the least socket between two
 LANDMARK = Patch(0, 0, 5, 5)
 
 
@@ -33,13 +33,6 @@ def template_files(fitting: Fitting, session: Session, paper: str = "a4") -> dic
         ".svg": to_svg(sheet.whole(paper), sheet.title).encode(),
         ".pdf": to_pdf(sheet.pages(paper), sheet.title),
     }
-
-
-def write_template(
-    fitting: Fitting, paths: Iterable[Path], session: Session, *, paper: str = "a4"
-) -> None:
-    files = template_files(fitting, session, paper)
-    write_together({path: files[path.suffix.lower()] for path in paths})
 
 
 def template_pattern(fitting: Fitting, limb: Limb) -> tuple[Box, Unfolding]:
@@ -61,8 +54,8 @@ def template_pattern(fitting: Fitting, limb: Limb) -> tuple[Box, Unfolding]:
         skin = skin._replace(left=needed.left, right=needed.right)
     if limb.has_end and limb.length_mm:
         skin = skin._replace(bottom=min(skin.bottom, limb.length_mm))
-    whole = [regions.of_patch(limb, each.grown(0.45 * WALL_MM)) for each in contacts]
-    if not any(limb.gap_mm(LANDMARK, contact) < WALL_MM for contact in contacts):
+    whole = [regions.of_patch(limb, each.grown(RIM_MM)) for each in contacts]
+    if not any(limb.gap_mm(LANDMARK, contact) < RIM_MM for contact in contacts):
         whole.append(Box.of(LANDMARK).shape)
     return skin, true_to_scale(limb, skin, whole)
 
@@ -88,7 +81,7 @@ def template_sheet(fitting: Fitting, session: Session) -> Sheet:
     with skin.group({"id": "ruling"}):
         skin.shape(pattern.lines(marks.ruling(covered.grown(-0.05), RULING_MM)), Pen(FAINT, 0.1))
     with skin.group({"id": "areas"}):
-        for patch, name in named_areas(fitting).items():
+        for patch, name in _named_areas(fitting, limb).items():
             marks.keep_out(skin, pattern.patch(patch), name)
         for patch in fitting.emg_areas:
             marks.suggested_electrode(skin, pattern.patch(patch), "suggested EMG")
@@ -113,9 +106,13 @@ def template_sheet(fitting: Fitting, session: Session) -> Sheet:
     return sheet
 
 
-def named_areas(fitting: Fitting) -> dict[Patch, str]:
-    """Each keep-out area once, with its name if it has one."""
-    return dict.fromkeys(fitting.keep_out, "")
+def _named_areas(fitting: Fitting, limb: Limb) -> dict[Patch, str]:
+    """Each keep-out area once, however often and at whichever turn it was given."""
+    areas: dict[Patch, str] = {}
+    for area, name in zip_longest(fitting.keep_out, fitting.keep_out_names):
+        once = area._replace(x_mm=round(limb.wrapped(area.x_mm), 3))
+        areas[once] = areas.get(once) or name or ""
+    return areas
 
 
 def _quarters_mm(skin: Box) -> list[float]:
@@ -137,7 +134,9 @@ def _seam_mm(limb: Limb, holes: Sequence[Patch], areas: Sequence[Patch]) -> floa
     return float(x_mm[score.argmax()])
 
 
-def _actuator(skin: Drawing, fitting: Fitting, actuator: int, contact: Geometry, at: Point) -> None:
+def _actuator(
+    skin: Drawing, fitting: Fitting, actuator: int, contact: BaseGeometry, at: Point
+) -> None:
     finger, (x_mm, y_mm) = fitting.fingers[actuator], at
     colour = INK if finger else GREY
     if actuator in fitting.substitutes:

@@ -3,27 +3,28 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
-from shapely import Geometry
 from shapely.affinity import translate
+from shapely.geometry.base import BaseGeometry
 
 from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
 from phantommap.report import regions
-from phantommap.report.drawing import Box
+from phantommap.report.drawing import Box, Point
 
 END_SLOPE = 0.3  # of the radius along the skin: steeper than any taper
-GORE_MM = 36  # about, across a gore at the landmark
+GORES = 8  # with more there is more to cut, and with fewer the paper stands off the end
 LEAST_DART_MM = 1.0  # a narrower one is not cut, and the paper stands off by about as much
 STEP_MM = 2.0  # between the corners of a straight edge that paper bends
 
 
 class Piece(NamedTuple):
-    skin: Geometry  # in limb coordinates, with x unwrapped
+    skin: BaseGeometry  # in limb coordinates, with x unwrapped
     lay: Callable[[NDArray], NDArray]  # from (n, 2) positions to paper
 
 
@@ -34,7 +35,7 @@ class Unfolding:
         self.limb, self._pieces, self._joined_mm = limb, pieces, joined_mm
 
     @cached_property
-    def outline(self) -> Geometry:
+    def outline(self) -> BaseGeometry:
         return self._joined([self._laid(piece, piece.skin) for piece in self._pieces])
 
     @property
@@ -44,7 +45,9 @@ class Unfolding:
 
     def points(self, positions: ArrayLike) -> NDArray:
         """(n, 2) on paper, and NaN for skin that is on no piece."""
-        given = np.asarray(positions, float).reshape(-1, 2)
+        given = np.array(positions, float).reshape(-1, 2)
+        if self.limb.has_end:
+            given[:, 1] = np.minimum(given[:, 1], self.limb.length_mm or 0)
         laid = np.full(given.shape, np.nan)
         for piece in self._pieces:
             near, middle_mm = given.copy(), Box(*piece.skin.bounds).centre[0]
@@ -53,18 +56,18 @@ class Unfolding:
             laid[on] = piece.lay(near[on])
         return laid
 
-    def shape(self, skin: Geometry) -> Geometry:
+    def shape(self, skin: BaseGeometry) -> BaseGeometry:
         """An area on paper."""
         return self._joined(self._parts(skin))
 
-    def lines(self, runs: Sequence[ArrayLike]) -> Geometry:
+    def lines(self, runs: Sequence[Sequence[Point]]) -> BaseGeometry:
         parts = self._parts(shapely.MultiLineString(list(runs)))
         return shapely.GeometryCollection(list(shapely.get_parts(parts)))
 
-    def patch(self, patch: Patch) -> Geometry:
+    def patch(self, patch: Patch) -> BaseGeometry:
         return self.shape(regions.of_patch(self.limb, patch))
 
-    def _parts(self, skin: Geometry) -> list[Geometry]:
+    def _parts(self, skin: BaseGeometry) -> list[BaseGeometry]:
         shown = (
             (piece, piece.skin & copy)
             for piece in self._pieces
@@ -72,11 +75,11 @@ class Unfolding:
         )
         return [self._laid(piece, part) for piece, part in shown if not part.is_empty]
 
-    def _laid(self, piece: Piece, skin: Geometry) -> Geometry:
+    def _laid(self, piece: Piece, skin: BaseGeometry) -> BaseGeometry:
         bent = shapely.segmentize(skin, STEP_MM) if self.limb.has_end else skin
         return regions.valid(shapely.transform(bent, piece.lay))
 
-    def _joined(self, parts: list[Geometry]) -> Geometry:
+    def _joined(self, parts: list[BaseGeometry]) -> BaseGeometry:
         if len(parts) < 2:
             return parts[0] if parts else shapely.Polygon()
         reach_mm = self._joined_mm / 2
@@ -84,7 +87,7 @@ class Unfolding:
         return grown.buffer(-reach_mm, join_style="mitre")
 
 
-def turns(limb: Limb, skin: Geometry, over: Geometry) -> list[Geometry]:
+def turns(limb: Limb, skin: BaseGeometry, over: BaseGeometry) -> list[BaseGeometry]:
     """The same skin at each turn round the limb at which it reaches the span of `over`."""
     if skin.is_empty or not (turn_mm := limb.circumference_mm):
         return [skin]
@@ -102,7 +105,7 @@ def shoulder_mm(limb: Limb) -> float:
 
 
 def true_to_scale(
-    limb: Limb, skin: Box, whole: Sequence[Geometry] = (), column_mm: float = 1.0
+    limb: Limb, skin: Box, whole: Sequence[BaseGeometry] = (), column_mm: float = 1.0
 ) -> Unfolding:
     """A pattern that wraps onto the limb. No edge of it passes through the areas in `whole`.
 
@@ -111,14 +114,18 @@ def true_to_scale(
     whole number of columns wide.
     """
     columns = round(skin.width / column_mm)
-    count = math.ceil(columns / max(1, round(GORE_MM / column_mm))) if limb.has_end else 1
+    count = min(GORES, columns) if limb.has_end else 1
     edges_mm = skin.left + skin.width * np.linspace(0, columns, count + 1).round() / columns
-    strips = shapely.box(edges_mm[:-1], skin.top, edges_mm[1:], skin.bottom)
-    owned: list[list[Geometry]] = [[] for _ in strips]
-    for area in whole:
-        x_mm = Box(*area.bounds).centre[0]
-        at_mm = skin.left + limb.wrapped(x_mm - skin.left)
-        owned[np.searchsorted(edges_mm[1:-1], at_mm + 1e-3)].append(translate(area, at_mm - x_mm))
+    strips = [shapely.box(left, skin.top, right, skin.bottom) for left, right in pairwise(edges_mm)]
+    owned: list[list[BaseGeometry]] = [[] for _ in strips]
+    for area in sorted(whole, key=lambda area: area.bounds[1]):
+        box = Box(*area.bounds)
+        x_mm = skin.left + limb.wrapped(box.centre[0] - skin.left)
+        # It goes with the skin just above it, so that the paper stays in one piece.
+        above = x_mm + 1e-3, box.top - 0.1
+        holders = (areas for areas in owned if shapely.intersects_xy(areas, *above).any())
+        own = next(holders, owned[np.searchsorted(edges_mm[1:-1], above[0])])
+        own.append(translate(area, x_mm - box.centre[0]))
     taken = shapely.union_all([area for areas in owned for area in areas])
     pieces = []
     for strip, areas in zip(strips, owned, strict=True):
@@ -126,7 +133,8 @@ def true_to_scale(
         # Opening drops the slivers that are left between two areas.
         kept = shapely.union_all([free, *areas]).buffer(-0.01, join_style="mitre")
         lay = _gore(limb, skin, Box(*strip.bounds).centre[0]) if limb.has_end else np.asarray
-        pieces.append(Piece(kept.buffer(0.01, join_style="mitre"), lay))
+        if not kept.is_empty:
+            pieces.append(Piece(kept.buffer(0.01, join_style="mitre"), lay))
     return Unfolding(limb, pieces, LEAST_DART_MM)
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from phantommap.maps.limb import Limb
 from phantommap.report import marks
-from phantommap.report.drawing import GREY, INK, Box, Drawing, Pen, Point
+from phantommap.report.drawing import GREY, INK, Anchor, Box, Drawing, Pen, Point
 from phantommap.report.unfolding import Piece, Unfolding, shoulder_mm
 
 AXES_MM = Box(11.5, 9.5, 3.0, 5.5)  # the room on each side of the skin
@@ -148,9 +148,9 @@ class View:
         quarters_mm = np.arange(4) / 4 * self._turn_mm
         rim = self._on_end(np.column_stack([quarters_mm, np.full(4, self.sides.bottom)]))
         shifts = (0, -2.4), (1, 0), (0, 2.4), (-1, 0)
-        for x_mm, at, shift in zip(quarters_mm, rim, shifts, strict=True):
+        anchors: tuple[Anchor, ...] = "middle", "start", "middle", "end"
+        for x_mm, at, shift, anchor in zip(quarters_mm, rim, shifts, anchors, strict=True):
             name = self.limb.direction(x_mm)
-            anchor = ("end", "middle", "start")[shift[0] + 1]
             text = name or f"x {x_mm:.0f}"
             drawing.text(at + shift, text, 2.8, anchor, INK if name else GREY, bold=bool(name))
         caption = f"the end: y {self.sides.bottom:.0f} to {self._tip_mm:.0f}"

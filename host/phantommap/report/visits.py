@@ -44,6 +44,6 @@ def visit(earlier: Session, session: Session, estimate: Estimate) -> Visit:
         before = estimate_map(earlier)
         if before.doubt:
             return Visit(earlier, obstacle=before.doubt)
-        return Visit(earlier, before, compare(before, estimate, session.header.circumference_mm))
+        return Visit(earlier, before, compare(before, estimate))
     except PhantomMapError as error:
         return Visit(earlier, obstacle=str(error))

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from phantommap.fitting.result import Fitting
+from phantommap.learn.questions import Estimate
+from phantommap.maps.answers import Answer
 from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Patch, Placement
-from phantommap.session.events import Answer, Coverage, Header, Settings, Trial
+from phantommap.maps.limb import Limb
+from phantommap.session.events import FORMAT_VERSION, Coverage, Header, Settings, Trial
 from phantommap.session.journal import open_journal
 
 
@@ -18,6 +21,26 @@ def labels():
     labels[10:30, 60:90] = 2
     labels[60:90, 20:40] = 4
     return labels
+
+
+@pytest.fixture(scope="session")
+def stump():
+    girths = {0: 260, 60: 235, 110: 190}
+    return Limb.from_girths(girths, 140).named("right", "elbow crease")
+
+
+@pytest.fixture(scope="session")
+def stump_map(stump):
+    """Discs of 20 mm radius. The thumb crosses the seam and shares skin with the index, the ring
+    finger covers the tip, and there is no little finger. Skin near 200, 10 was not examined."""
+    grid = stump.grid()
+    centres = (5, 60), (30, 60), (130, 45), (150, 150), (0, -100), (70, 100)
+    away_mm = np.stack([stump.distance_mm(at, stump.centres_mm(grid)) for at in centres])
+    felt = 1 / (1 + np.exp((away_mm - 20) / 2))
+    labels = np.where(felt[:5].max(axis=0) > 0.5, felt[:5].argmax(axis=0) + 1, 0).astype(np.int8)
+    examined = stump.distance_mm((200, 10), stump.centres_mm(grid)) > 25
+    found = {"gap_mm": 61.0, "expected_error_percent": 4.0, "finger_error_percent": 22.0}
+    return Estimate(labels, grid=grid, limb=stump, felt=felt, examined=examined, **found)
 
 
 @pytest.fixture
@@ -41,7 +64,7 @@ def make_session(tmp_path, labels):
 
     def make(*events, name="p01.jsonl", days_ago=0, labels=labels, method="paper", **header):
         time = datetime(2027, 6, 15, 12, tzinfo=UTC) - timedelta(days=days_ago)
-        header = Header(1, **{"pseudonym": "P01", "side": "left", **header}, time=time)
+        header = Header(FORMAT_VERSION, **{"pseudonym": "P01", "side": "left", **header}, time=time)
         trials = [
             Trial("map", "map", (Patch(x, y, 2, 2),), answer)
             for x in range(5, 100, 10)

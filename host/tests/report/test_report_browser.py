@@ -28,10 +28,10 @@ PROBE = """<!DOCTYPE html><meta charset="utf-8">
 <script>
 onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1].map(index => {
   const page = frames[index].document, all = selector => [...page.querySelectorAll(selector)];
-  const map = page.querySelector("#map svg svg");
+  const map = page.querySelector("#map svg");
   const fillsAt = (x, y) => [...map.querySelectorAll("path")].filter(path => {
-    const scale = map.width.baseVal.value / 100;
-    return path.isPointInFill(new DOMPoint(x * scale, y * scale));
+    const skin = map.querySelector("path").getBBox(), scale = skin.width / 100;
+    return path.isPointInFill(new DOMPoint(skin.x + x * scale, skin.y + y * scale));
   }).map(path => path.getAttribute("fill")).filter(fill => fill != "none").pop();
   return {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
@@ -40,7 +40,7 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify([0, 1]
     widths: all("figure > svg").map(each => each.getBoundingClientRect().width),
     unlabelled: all("figure > svg:not([aria-label])").length,
     fills: [[45, 35], [85, 15], [25, 85], [85, 85]].map(at => fillsAt(...at)),
-    letters: [...map.querySelectorAll("text")].map(each => each.textContent),
+    letters: [...map.querySelectorAll("text[font-weight]")].map(each => each.textContent),
   };
 }));
 </script>

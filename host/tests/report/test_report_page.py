@@ -1,17 +1,29 @@
 import os
 import re
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
+import pypdfium2
 import pytest
 from click.testing import CliRunner
 
 from phantommap.cli.main import main
 from phantommap.learn.questions import Estimate
-from phantommap.maps.geometry import Grid, Patch
+from phantommap.maps.answers import Answer
+from phantommap.maps.geometry import Patch
+from phantommap.maps.limb import Limb
 from phantommap.report.page import write_report
-from phantommap.report.regions import middles, outlines
-from phantommap.session.events import Answer, Fitted, Simulated, Trial
+from phantommap.session.events import (
+    Described,
+    Fitted,
+    KeepOut,
+    Note,
+    Pain,
+    Simulated,
+    Trial,
+    Uploaded,
+)
 
 
 @pytest.fixture
@@ -21,25 +33,14 @@ def report(tmp_path):
     def report(session, estimate=None, **options):
         write_report(tmp_path / "r.html", session, estimate, **options)
         html = re.sub(r"<svg.*</svg>", " PICTURE ", (tmp_path / "r.html").read_text("utf-8"))
-        sections = re.findall(r'<section id="(\w+)"(.*?)</section>', html, re.DOTALL)
-        return {name: " ".join(re.sub("<.*?>", " ", text).split()) for name, text in sections}
+        sections = re.findall(
+            r'<(?:section id="|(?=header))(\w+)(.*?)</(?:section|header)>', html, re.DOTALL
+        )
+        return {
+            name: " ".join(unescape(re.sub("<.*?>", " ", text)).split()) for name, text in sections
+        }
 
     return report
-
-
-def test_outlines_keep_place_area_and_holes():
-    cells = np.zeros((60, 80), bool)
-    cells[10:50, 0:40] = True
-    cells[20:30, 5:15] = False
-    cells[5:9, 70:74] = True
-    grid = Grid(60, 80, left_mm=-20, top_mm=100)
-    rings = [np.array(ring).T for ring in outlines(cells, grid)]
-    areas = [(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in rings]
-    assert len(rings) == 3
-    assert abs(sum(areas)) == pytest.approx(cells.sum(), rel=0.01)
-    large, small = middles(cells, grid)
-    assert large.at == pytest.approx((6, 136), abs=2)
-    assert small.at == pytest.approx((52, 107), abs=1)
 
 
 def test_areas_errors_and_missing_fingers(make_session, labels, report):
@@ -55,7 +56,7 @@ def test_areas_errors_and_missing_fingers(make_session, labels, report):
         assert row in sections["map"]
     assert "Adaptive method 0.0% wrong" in sections["methods"]
     assert "method 5.0% wrong" in sections["methods"]
-    assert "4.3%" in sections["uncertainty"]
+    assert "4.3%" in sections["map"]
     assert "SIMULATED" not in "".join(sections.values())
 
 
@@ -67,6 +68,7 @@ def test_only_a_rough_map_is_called_one(make_session, labels, report):
 
 def test_every_section_of_a_simulated_session_says_so(make_session, labels, report):
     sections = report(make_session(Simulated("map.png")), Estimate(labels))
+    assert "Simulated session" in sections.pop("header")
     assert len(sections) == 7
     assert all("SIMULATED" in text for text in sections.values())
 
@@ -77,7 +79,7 @@ def test_doubt_is_shown_instead_of_any_map(tmp_path, make_session, labels, fitti
     assert "look like guessing" in sections["map"]
     assert "PICTURE" not in sections["map"]
     assert not {"uncertainty", "change"} & sections.keys()
-    patch = r'<path fill="#d55e00"[^>]* d="[^"]{200}'
+    patch = r'<path fill="#d55e00" stroke="#1b1f24" stroke-width="0.2"'
     assert not re.search(patch, (tmp_path / "r.html").read_text("utf-8"))
     report(session, Estimate(labels))
     assert re.search(patch, (tmp_path / "r.html").read_text("utf-8"))
@@ -146,3 +148,70 @@ def test_command_writes_a_private_page_and_replaces_nothing_unasked(tmp_path, ma
     assert CliRunner().invoke(main, ["report", path, "--force"]).exit_code == 0
     assert "Phantom hand map" in page.read_text("utf-8")
     assert os.name != "posix" or page.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_whole_limb(make_session, stump, stump_map, report):
+    tip = Answer("fingers", (1,), segment="tip", strength="strong", quality="tingling")
+    session = make_session(
+        Described(stump, "A. Ström", "transradial, 2019"),
+        Trial("map", "map", (Patch(262, 55, 4, 4),), tip, "TENS"),
+        KeepOut(Patch(65, 30, 20, 10), "skin graft"),
+        Note("Itches", (40, 20)),
+    )
+    sections = report(session, stump_map)
+    for words in "A. Ström", "transradial, 2019", "hand (TENS)", "235 at 60", "right limb":
+        assert words in sections["header"]
+    # Each disc has its true area, across the seam and over the tip too.
+    rows = re.findall(r"(\w+) (\d+\.\d) (\d+), (\d+) (\D+) \d+%", sections["map"])
+    assert [row[0] for row in rows] == ["thumb", "index", "middle", "ring", "palm"]
+    assert [float(row[1]) for row in rows] == pytest.approx([12.57] * 5, abs=0.6)
+    centres = np.array([row[2:4] for row in rows], float)
+    truth = (5, 60), (30, 60), (130, 45), (150, 150), (70, 100)
+    assert stump.distance_mm(centres, truth).max() < 2.5
+    assert (rows[0][4], rows[2][4], rows[3][4][:11]) == ("volar", "dorsal", "end, dorsal")
+    for words in "61 mm across", "22% of the fingers", "thumb and index on 4", "not examined":
+        assert words in sections["map"]
+    assert "search is not complete" in sections["map"]
+    assert "not complete" not in report(session, replace(stump_map, surveyed=True))["map"]
+    assert "thumb tip, strong, tingling 2, 55" in sections["sensations"]
+    assert "skin graft (keep-out) ulnar 65, 30 20×10" in sections["forbidden"]
+    assert "Pin 1, at 40, 20 Itches" in sections["notes"]
+
+
+def test_pain_at_a_later_visit_shows_and_asks_for_an_upload(make_session, labels, fitting, report):
+    first = make_session(Fitted(fitting, "assign"), Uploaded(f"01-{fitting.board.hash}"))
+    assert "needs an upload" not in str(report(first, Estimate(labels)))
+    later = make_session(Pain((fitting.contact(0),)), name="later.jsonl", days_ago=-90)
+    for session in first, later:
+        sections = report(session, Estimate(labels), earlier=0)
+        assert "needs an upload" in sections["header"]
+        assert "pain 1" in sections["forbidden"]
+        assert re.search(r"3 of 24 .* thumb 0 \d+, \d+ masked", sections["layout"])
+    command = ["report", str(first.path), "--out", str(first.path.with_suffix(".pdf"))]
+    assert "needs an upload" in CliRunner().invoke(main, command).stderr
+
+
+@pytest.mark.parametrize("whole_limb", [False, True])
+def test_pdf_says_what_the_page_says_and_fills_its_pages(
+    tmp_path, make_session, labels, fitting, stump, stump_map, report, whole_limb
+):
+    markup = '#panic() $x^2$ <b>&\x00 *a* "]'
+    limb, estimate = (stump, stump_map) if whole_limb else (Limb(), Estimate(labels))
+    events = Described(limb, markup), Fitted(fitting, "assign"), Note("long" * 200), Simulated("m")
+    session = make_session(*events)
+    write_report(tmp_path / "r.pdf", session, estimate, paper="letter")
+    pages = list(pypdfium2.PdfDocument(tmp_path / "r.pdf"))
+    assert pages[0].get_size() == pytest.approx((612, 792))
+    texts = [page.get_textpage().get_text_range() for page in pages]
+    assert all("SIMULATED" in text and "P01" in text for text in texts)
+    printed = re.sub(r"[\s\u200b]", "", "".join(texts))
+    assert '#panic()$x^2$<b>&*a*"]' in printed
+    sections = report(session, estimate).values()
+    words = {word for text in sections for word in text.partition(">")[2].split()} - {"PICTURE"}
+    assert len(words) > 100
+    assert [word for word in words if word not in printed and len(word) < 99] == []
+    for page in pages:
+        ink = np.asarray(page.render(0.5).to_pil().convert("L")) < 250
+        assert not ink[:, -15:].any()
+        rows = np.flatnonzero(ink.any(axis=1))
+        assert np.diff(rows).max() < 0.45 * len(ink)

@@ -6,7 +6,7 @@
 #let (paper-width, paper-height) = data.size_mm.map(side => side * 1mm)
 #let (column, page-room) = (180mm, paper-height - 32mm)
 #let between = 3.5mm
-#let zooms = (100%, 92%, 84%)  // of the pictures, to save a page
+#let zooms = (100%, 92%, 84%, 76%, 68%)  // of the pictures, so that no page is half empty
 
 #let has(node, class) = class in node.attrs.at("class", default: "").split()
 #let elements(node) = node.children.filter(child => type(child) == dictionary)
@@ -127,34 +127,49 @@
   else { body }
 }
 
+// Whether a piece stays on one page. A table does if it is short.
+#let whole(node) = has(node, "whole") or has(node, "row") or (
+  node.tag == "table" and measure(set-out(node, 100%), width: column).height < 45mm
+)
+
 // The elements between which a page may end.
 #let flow(node) = {
   let divisible = node.tag in ("main", "section") and not has(node, "whole")
   if divisible { elements(node).map(flow).flatten() } else { (node,) }
 }
 
-// Each piece's zoom, how many pages they take, and the most that is left empty at a page's foot.
-// A piece that would leave much of a page empty has its pictures shrunk to fit there, if that helps.
-#let paging(pieces, zoom, closing) = {
-  let (chosen, pages, used, gap, title) = ((), 1, 0mm, 0mm, 0mm)
+// Each piece's zoom, and the most that is left empty on a page. If `squeezed`, a piece that would
+// leave much of a page empty has its pictures shrunk to fit there.
+#let paging(pieces, zoom, squeezed, closing) = {
+  let (chosen, used, empty, title) = ((), 0mm, 0mm, 0mm)
   for node in pieces {
     let height(zoom) = measure(set-out(node, zoom), width: column).height + between
     let (own, left) = (zoom, page-room + between - used)
-    let whole = has(node, "whole") or has(node, "row")
-    if whole and height(own) > left and left > page-room / 4 {
-      let smaller = range(int(zoom / 1%), 58, step: -4).map(percent => percent * 1%)
-      let fitting = smaller.find(each => height(each) < left - 2mm)
-      if fitting != none { own = fitting }
+    if squeezed and whole(node) and height(own) > left and left > page-room / 4 {
+      let fitting = zooms.find(each => height(each * zoom) < left - 2mm)
+      if fitting != none { own *= fitting }
     }
-    if height(own) > left and (whole or left < 15mm) {
-      (pages, used, gap) = (pages + 1, title, calc.max(gap, left + title))
+    if height(own) > left and (whole(node) or left < 15mm) {
+      (used, empty) = (title, calc.max(empty, left + title))
     }
     used += height(own)
-    while used > page-room + between { (pages, used) = (pages + 1, used - page-room + 5mm) }
+    while used > page-room + between { used -= page-room - 5mm }
     title = if node.tag == "h2" { height(own) } else { 0mm }  // it moves with what follows
     chosen.push(own)
   }
-  (zooms: chosen, pages: pages + int(used + closing > page-room), gap: gap)
+  let last = if used + closing > page-room { closing } else { used + closing }
+  (zooms: chosen, empty: calc.max(empty, page-room - last))
+}
+
+#let plan(pieces, closing) = {
+  let plans = ()
+  for zoom in zooms.slice(0, 4) {
+    for squeezed in (false, true) {
+      plans.push(paging(pieces, zoom, squeezed, closing))
+      if plans.last().empty < page-room / 3 { return plans.last() }
+    }
+  }
+  plans.sorted(key: each => int(each.empty / 10mm)).first()
 }
 
 // Ruled lines down to the foot of the last page, for the examiner's own hand.
@@ -202,10 +217,10 @@
   let pieces = flow(xml(bytes(data.body)).first())
   let closing = pieces.find(node => has(node, "remarks"))
   pieces = pieces.filter(node => node != closing)
-  let plans = zooms.map(zoom => paging(pieces, zoom, if closing == none { 0mm } else { 46mm }))
-  let plan = plans.sorted(key: each => (int(each.gap > page-room / 3), each.pages)).first()
-  for (node, zoom) in pieces.zip(plan.zooms) {
-    block(spacing: between, sticky: node.tag == "h2", set-out(node, zoom))
+  let chosen = plan(pieces, if closing == none { 0mm } else { 46mm })
+  for (node, zoom) in pieces.zip(chosen.zooms) {
+    let sticky = node.tag == "h2"
+    block(spacing: between, sticky: sticky, breakable: not whole(node), set-out(node, zoom))
   }
   if closing != none { remarks(closing) }
 }
