@@ -157,7 +157,7 @@ class Examiner:
         finally:  # a pulled cable must not lose the mask
             sites = self._last_touched() if sites is None else sites
             record_pain(self.journal, sites, self.stimulator.unplaced)
-            self.stimulator.mask(hurt=True)
+            self.stimulator.mask()
         if not sites:
             return (
                 "Released. Nothing has been touched yet, so NO area was masked. Ask where it "

@@ -157,22 +157,20 @@ class Rig(Stimulator):
         actuators = range(self.board.count)
         return [a for a in actuators if not is_masked(actuator_site(self.board, a), self.masks)]
 
-    def mask(self, hurt: bool = False) -> None:
-        journal, board = self._journal, self.board
-        if hurt and not board.is_matrix:
-            masked = journal.history.masked(board, self.placement)
-            if new := masked & set(self.free_actuators()):
-                self._record_masks(new, stored=False)
-        for site in journal.history.masks(board, self.placement):
+    def mask(self) -> None:
+        """On a socket the journal takes a mask first, so that a pulled cable cannot lose it."""
+        board, history = self.board, self._journal.history
+        masked = set() if board.is_matrix else history.masked(board, self.placement)
+        socket = history.sockets.get(board.hash)
+        if masked - (socket.held if socket else set()):
+            self._record_masks(masked, stored=False)
+        for site in history.masks(board, self.placement):
             if site not in self.masks:
                 self.device.mask(site)
                 self.masks.append(site)
-        if self._stored:
-            masked = set(range(board.count)) - set(self.free_actuators())
-            upload = self._upload()
-            if masked != self._stored.masked or (upload and upload.masked != masked):
-                self._stored.masked = masked
-                self._record_masks(masked, stored=True)
+        upload = self._upload()
+        if self._stored and upload and upload.masked != masked:
+            self._record_masks(masked, stored=True)
 
     def _record_masks(self, actuators: set[int], stored: bool) -> None:
         self._journal.append(Masked(self.board_id, self.board, tuple(sorted(actuators)), stored))

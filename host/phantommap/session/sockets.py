@@ -113,13 +113,17 @@ class Socket:
         apart_mm = math.hypot(now.limb.around_mm(here.x_mm - there.x_mm), here.y_mm - there.y_mm)
         return apart_mm < 1 and here.rotation_deg == there.rotation_deg
 
+    @property
+    def held(self) -> set[int]:
+        """The actuators that stay masked wherever the socket goes."""
+        return {actuator for actuator, reasons in self._held.items() if reasons}
+
     def masked(self, placement: Placement | None = None) -> set[int]:
         """Those over forbidden skin, and those that have been while it was worn."""
         place = self._place
         if placement not in (None, self.placement):
             place = Place(placement or Placement(), self._limb)
-        held = {actuator for actuator, reasons in self._held.items() if reasons}
-        return held.union(*(self._over(place, id_) for id_ in self._areas))
+        return self.held.union(*(self._over(place, id_) for id_ in self._areas))
 
     def over_forbidden_skin(self) -> set[int]:
         return set().union(*(self._over(self._place, id_) for id_ in self._areas))

@@ -67,8 +67,10 @@ class Staircase:
                 continue
             # Actuators without a range of their own get the most cautious one found.
             shared = rig.range_of(modality)
-            if not (shared and self.has_levels(modality) and shared.strongest <= strongest):
+            if not shared or strongest < shared.strongest:
                 rig.set_comfort(modality, None, faintest, strongest)
+            elif not shared.measured:
+                rig.set_comfort(modality, None, shared.faintest, shared.strongest)
             for other in free[number:] if whole and before and strongest < before.strongest else ():
                 if (own := rig.range_of(modality, other)) and own.strongest > strongest:
                     rig.set_comfort(modality, other, *own.capped(strongest)[:2])

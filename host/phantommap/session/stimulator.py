@@ -52,5 +52,5 @@ class Stimulator:
         """Whether it has a reason of its own to leave this skin alone."""
         return False
 
-    def mask(self, hurt: bool = False) -> None:
-        """The limb's forbidden skin may have changed; with `hurt`, through its own touch."""
+    def mask(self) -> None:
+        """The limb's forbidden skin may have changed."""
