@@ -21,7 +21,7 @@ SECTIONS = {
         "usage",
         "stop",
     ),
-    "Find the map": ("comfort", "calibrate", "fit"),
+    "Find the map": ("limb", "comfort", "calibrate", "fit"),
     "From map to daily use": ("layout", "assign", "upload", "verify", "recheck", "feedback"),
     "Results": ("report", "compare", "export"),
     "Research": ("generate", "score", "reproduce"),
