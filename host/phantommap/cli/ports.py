@@ -1,15 +1,13 @@
 """The `--port` option, and the board behind it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from phantommap.connection import Connection
-
 if TYPE_CHECKING:
-    from phantommap.sim.control import Control
+    from phantommap.connection import Connection
 
 port_option = click.option(
     "--port",
@@ -29,7 +27,3 @@ def open_device(port: str | None) -> Iterator["Connection"]:
             yield connection
         except click.Abort:
             raise KeyboardInterrupt from None  # which a prompt had caught; it must still release
-
-
-def real_time(control: "Control | None") -> AbstractContextManager[None]:
-    return control.real_time() if control else nullcontext()

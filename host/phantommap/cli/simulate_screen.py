@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from math import ceil
+from textwrap import shorten
 
 import click
 from rich.live import Live
@@ -25,6 +26,7 @@ from phantommap.sim.server import SimulatedBoard
 FRAME_S = 0.05
 ARM_S, TAP_S, PAUSE_S = 2.0, 0.15, 1.0
 SKIN_COLUMNS, SKIN_ROWS = 72, 9
+LINE_CHARS = 79
 MOST_DOTS = 256
 MARKS = {"pressure": "#", "vibration": "~"}
 
@@ -72,13 +74,14 @@ class Player:
     def screen(self) -> Iterator[str]:
         board, touches = self._board, self.touches()
         held = f"   {self._held} button down" if self._held else ""
-        yield f"{board.name}   LED {'(*)' if self._control.led() else '( )'}{held}"
+        led = "(*)" if self._control.led() else "( )"
+        yield f"{board.name}   LED {led}   # presses  ~ vibrates{held}"
         yield from draw_skin(board, touches)
-        yield f"{describe(touches):.78}"
+        yield shorten(describe(touches), LINE_CHARS, placeholder=" ...")
         if sensors := sensor_wiring(board):
             forces = (f"{NAMES[f]} {self._force_n * (f in self._pressed)} N" for f in sensors)
             yield "   ".join(forces)
-        yield f"{self.news:.78}"
+        yield self.news
         if board.is_matrix:
             yield "b stop button   q quit"
             return
@@ -118,6 +121,8 @@ def draw_skin(board: Board, touches: list[Contact]) -> list[str]:
     width_mm, height_mm = board.size_mm
     # A character is twice as high as it is wide.
     rows = min(SKIN_ROWS, max(3, ceil(SKIN_COLUMNS * height_mm / width_mm / 2)))
+    if 1 < board.shape[0] <= SKIN_ROWS and board.is_matrix:
+        rows = board.shape[0]
     cells = [[" "] * SKIN_COLUMNS for _ in range(rows)]
 
     def cell(x_mm: float, y_mm: float) -> tuple[int, int]:
