@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phantommap.learn.questions import Estimate
-from phantommap.maps.fingers import PALM
+from phantommap.maps.fingers import PALM, UNKNOWN
 from phantommap.maps.limb import Limb
+from phantommap.maps.metrics import score
 from phantommap.report.drawing import Point
 from phantommap.report.pictures import label_chances
 from phantommap.report.regions import Cells, felt_cells
@@ -52,6 +54,14 @@ def shared_cm2(estimate: Estimate, limb: Limb) -> dict[tuple[int, int], float]:
 
 def area_cm2(cells: Cells, estimate: Estimate, limb: Limb) -> float:
     return float(limb.cell_areas_mm2(estimate.grid)[cells].sum()) / 100
+
+
+def wrong_percent(truth: NDArray, labels: NDArray, estimate: Estimate, limb: Limb) -> float:
+    """Of the skin that both know. Cells narrow towards the end, so they cannot just be counted."""
+    score(truth, labels)  # which refuses maps of different skin
+    known = (truth != UNKNOWN) & (labels != UNKNOWN)
+    wrong_cm2 = area_cm2(known & (truth != labels), estimate, limb)
+    return 100 * wrong_cm2 / area_cm2(known, estimate, limb)
 
 
 def whereabouts(limb: Limb, position: Point) -> str:

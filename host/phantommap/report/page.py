@@ -16,15 +16,15 @@ from phantommap.fitting.result import shortfalls
 from phantommap.learn.questions import Estimate, Surface
 from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import FINGERS, UNKNOWN
-from phantommap.maps.metrics import score
 from phantommap.report import findings, marks
 from phantommap.report.documents import document
 from phantommap.report.hand import hand
 from phantommap.report.pictures import DOUBT_SHADES, Pictures
 from phantommap.report.regions import unexamined
 from phantommap.report.visits import earlier_sessions, visit
+from phantommap.session.events import Fitted
 from phantommap.session.history import History, history_of
-from phantommap.session.mapping import estimate_map, observations_of
+from phantommap.session.mapping import estimate_map, not_found, observations_of, trusted_settings
 from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
 from phantommap.session.verify import is_of, last_run, run_trials, verifications
@@ -56,7 +56,8 @@ def write_report(
     before = [] if estimate.doubt else earlier_sessions(session)
     shown = before[-earlier:] if earlier else []
     found = [] if estimate.doubt else findings.parts_found(estimate, limb)
-    maps = {session.settings.method: estimate, **(others or {})}
+    method = trusted_settings(session).method
+    maps = {method: estimate, **(others or {})}
     sockets = _sockets(history)
     tested = run_trials(session, "verify", last_run(session, "verify"))
     mapped_cm2 = findings.area_cm2(estimate.labels != UNKNOWN, estimate, limb)
@@ -81,17 +82,19 @@ def write_report(
         examined_cm2=findings.area_cm2(~unexamined(estimate), estimate, limb),
         whole_cm2=whole_cm2,
         truth=None if truth is None else Estimate(truth, grid=grid),
-        scored=[] if truth is None else [(n, e, score(truth, e.labels)) for n, e in maps.items()],
+        method=method,
+        maps=maps,
         trials=trials,
         answer_counts=Counter(trial.answer.kind for trial in trials),
         most_sites=max((len(trial.sites) for trial in trials), default=0),
         reliability=assess(observations_of(session, grid), Surface(grid, limb=limb)),
         sockets=sockets,
         verifications=verifications(session),
-        tested_as_fitted=any(each.fitting and is_of(each.fitting, tested) for each in sockets),
+        tested_as_fitted=any(each.fitting and is_of(each.fitting, tested) for _, each in sockets),
         visits=[visit(each, session, estimate) for each in shown],
         visits_left_out=len(before) - len(shown),
         findings=findings,
+        not_found=not_found,
         shortfalls=shortfalls,
         Pictures=Pictures,
         DOUBT_SHADES=DOUBT_SHADES,
@@ -103,9 +106,12 @@ def write_report(
     write_whole(path, content)
 
 
-def _sockets(history: History) -> list[Socket]:
-    """Newest first. Of designs with one name, the last and those that were uploaded."""
-    fitted = [(each.fitted.time, each) for each in history.sockets.values() if each.fitted]
-    sockets = [each for _, each in sorted(fitted, key=lambda pair: pair[0])]
-    latest = {each.board.name: each for each in sockets}
-    return [each for each in reversed(sockets) if each.uploads or latest[each.board.name] is each]
+def _sockets(history: History) -> list[tuple[Fitted, Socket]]:
+    """Each with its latest fitting's line, newest first. Of the designs that share a name, only
+    the last and those that were uploaded."""
+    lines = (line for session in history.sessions for line in session.fittings)
+    last = {line.fitting.board.hash: line for line in sorted(lines, key=lambda line: line.time)}
+    fitted = [(line, history.sockets[board_hash]) for board_hash, line in last.items()]
+    fitted.sort(key=lambda pair: pair[0].time)
+    named = {socket.board.name: socket for _, socket in fitted}
+    return [(line, s) for line, s in reversed(fitted) if s.uploads or named[s.board.name] is s]

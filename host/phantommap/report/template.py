@@ -1,10 +1,12 @@
 """The drilling template of a fitted socket."""
 
+import math
 from collections.abc import Sequence
 from itertools import zip_longest
 
 import numpy as np
 import shapely
+from shapely.affinity import rotate
 from shapely.geometry.base import BaseGeometry
 
 from phantommap.fitting.result import Fitting
@@ -90,7 +92,7 @@ def template_sheet(fitting: Fitting, session: Session) -> Sheet:
     name_aspects(skin, pattern, covered.top)
     for actuator in range(fitting.board.count):
         contact = fitting.contact(actuator)
-        shape = max(shapely.get_parts(pattern.patch(contact)), key=shapely.area)
+        shape = _laid_rigid(pattern, contact)
         hole = sheet.hole(shape)
         with hole.group({"id": f"actuator-{actuator}"}):
             _actuator(hole, fitting, actuator, shape, pattern.points(contact[:2])[0])
@@ -113,6 +115,14 @@ def _named_areas(fitting: Fitting, limb: Limb) -> dict[Patch, str]:
         once = area._replace(x_mm=round(limb.wrapped(area.x_mm), 3))
         areas[once] = areas.get(once) or name or ""
     return areas
+
+
+def _laid_rigid(pattern: Unfolding, patch: Patch) -> BaseGeometry:
+    """At its exact size, and turned as its ring runs on the paper."""
+    centre, beside = pattern.points([patch[:2], (patch.x_mm + 0.5, patch.y_mm)])
+    across_mm, down_mm = beside - centre
+    upright = Box.of(Patch(centre[0], centre[1], patch.width_mm, patch.height_mm)).shape
+    return rotate(upright, math.atan2(down_mm, across_mm), use_radians=True)
 
 
 def _quarters_mm(skin: Box) -> list[float]:

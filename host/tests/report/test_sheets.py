@@ -16,7 +16,7 @@ from phantommap.maps.limb import Limb
 from phantommap.report.drawing import GREY, WARNING
 from phantommap.report.grid_sheet import grid_pattern, write_grid
 from phantommap.report.svg import to_svg
-from phantommap.report.template import template_files, template_pattern, template_sheet
+from phantommap.report.template import template_files, template_sheet
 from phantommap.session.events import FORMAT_VERSION, Described, Header
 from phantommap.session.manual import ManualGrid
 from phantommap.session.record import Session
@@ -262,12 +262,12 @@ def test_each_area_is_drawn_once_and_named_electrodes_differ_from_suggested_ones
 def test_no_dart_or_seam_passes_through_a_hole(stump, fitting):
     for x_mm in -40, 7, 111:
         placed = replace(fitting, emg_areas=()).on(stump, Placement(x_mm, 35))
-        _, pattern = template_pattern(placed, stump)
-        for contact in map(placed.contact, range(24)):
-            hole = pattern.patch(contact)
-            assert hole.geom_type == "Polygon"
-            assert hole.area == pytest.approx(contact.width_mm * contact.height_mm, rel=0.04)
-            assert pattern.outline.contains(hole)
+        svg = to_svg(template_sheet(placed, session_on(stump)).whole("a4"), "")
+        ((_, outline),) = shapes_in(svg, "outline")
+        for actuator in range(24):
+            _, hole = shapes_in(svg, f"actuator-{actuator}")[0]
+            assert (hole.area, hole.length) == pytest.approx((100, 40), abs=0.2)
+            assert outline.contains(hole)
 
 
 def test_no_hole_is_split_across_pages(fitting):
