@@ -20,6 +20,7 @@ from phantommap.cli.method_options import method_option, modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
 from phantommap.cli.svm_options import svm_options
+from phantommap.cli.web import web_option
 from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import MAX_ANSWERS
 from phantommap.maps.geometry import Placement
@@ -97,6 +98,7 @@ if TYPE_CHECKING:
 @method_option
 @svm_options
 @json_option
+@web_option
 def command(
     path: Path,
     port: str | None,

@@ -18,6 +18,7 @@ from phantommap.cli.limb_options import limb_options
 from phantommap.cli.method_options import modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
+from phantommap.cli.web import web_option
 from phantommap.maps.geometry import Placement
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 @limb_options
 @participant_options
 @json_option
+@web_option
 def command(
     path: Path,
     port: str | None,

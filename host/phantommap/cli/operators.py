@@ -9,6 +9,7 @@ import click
 from phantommap.cli.common import progress_bar
 from phantommap.cli.screen import Screen
 from phantommap.cli.simulated import Simulation
+from phantommap.cli.web import browser_in_use
 from phantommap.connection import Connection
 from phantommap.errors import PhantomMapError
 from phantommap.session.person import Person, Progress, Question, Rating, Reply, Request
@@ -23,6 +24,9 @@ def person_for(simulation: Simulation | None, connection: Connection | None) -> 
         with progress_bar() as update:
             control = connection.control if connection else None
             yield simulation.wearer(control, lambda now: update(now.title, now.done, now.total))
+    elif browser := browser_in_use():
+        browser.real_time = connection.real_time if connection else nullcontext
+        yield browser
     elif sys.stdin.isatty():
         yield Screen(connection.real_time if connection else nullcontext)
     else:

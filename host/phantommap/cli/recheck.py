@@ -16,6 +16,7 @@ from phantommap.cli.common import (
 from phantommap.cli.method_options import modality_option
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
+from phantommap.cli.web import web_option
 from phantommap.cli.worn_socket import apply_option, step_to_daily_use
 from phantommap.maps.fingers import NAMES
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 @apply_option
 @participant_options
 @json_option
+@web_option
 def command(
     path: Path,
     port: str | None,

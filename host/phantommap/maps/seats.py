@@ -16,6 +16,7 @@ from phantommap.maps.limb_rings import Floats
 
 CLEARANCE_MM = 1.0  # between the skin and the cuff, by default
 WALL_MM = 3.0  # of the cuff, by default
+SOCKET_WALL_MM = 4.0  # under a drill guide, by default
 PLAY_MM = 0.2  # round a motor or a pusher, for a printer's error
 SEAT_WALL_MM = 1.6  # four lines of a 0.4 mm nozzle
 EDGE_MM = 3.0  # of cuff between a seat and an edge

@@ -16,7 +16,6 @@ from phantommap.maps.seats import CLEARANCE_MM, EDGE_MM, Seat, collide, seat_fra
 from phantommap.parts.mounts import BUSH_MM, Mount, bush, mount
 from phantommap.parts.solids import column, embossed, joined, lettering, placed, swollen, through
 
-SOCKET_WALL_MM = 4.0
 GUIDE_WALL_MM = 2.0
 GUIDE_PLAY_MM = 0.3
 OPENING_MM = 8.0

@@ -23,7 +23,7 @@ from phantommap.session.person import (
     Scene,
 )
 from phantommap.session.replies import PAIN, RATING_KEYS, parse_reply
-from phantommap.web.desk import Action, Desk
+from phantommap.web.desk import RELEASING, Action, Desk
 from phantommap.web.limb_view import LimbView
 
 # Nobody is touched and answers sooner than this, but a double click's second half arrives sooner.
@@ -45,14 +45,13 @@ def open_to_wearer(action: Action) -> bool:
 class Browser(Person):
     """While attending, a simulated board keeps `real_time`."""
 
-    real_time: Callable[[], AbstractContextManager[None]] = nullcontext
-
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
+        self.real_time: Callable[[], AbstractContextManager[None]] = nullcontext
         self.limb_view: LimbView | None = None  # from the first sitting on
         self._progress = Progress("", 0, 0)
         self._pace = Pace()
-        self._messages: list[str] = []
+        self.messages: list[str] = []
         self._map_shown = False  # hidden at first, so that it biases nobody
         self._estimate: Estimate | None = None
         self._pressed: Sequence[Sequence[float]] = ()
@@ -96,12 +95,10 @@ class Browser(Person):
         self.desk.show(title=title)
         # A held key must not climb the staircase, so "stronger" waits for the step's end.
         self._begin("rate", "How does it feel?", max(duration_s, SETTLE_S))
-        while True:
-            action = self.desk.take()
-            if action and action.do in ("rate", "pain", "stop", "quit", "pause"):
-                self._done()
-                key = "p" if action.do == "pain" else action.text
-                return RATING_KEYS.get(key, Rating.ABORT)
+        action = self._one_of("rate", *RELEASING)
+        if action.do == "rate":
+            return RATING_KEYS.get(action.text, Rating.ABORT)
+        return Rating.PAIN if action.do == "pain" else Rating.ABORT
 
     def pause(self, text: str) -> Reply | None:
         def resumed(action: Action) -> bool | None:
@@ -118,8 +115,8 @@ class Browser(Person):
         return reply
 
     def say(self, text: str) -> None:
-        self._messages.append(text)
-        self.desk.show(messages=list(self._messages))
+        self.messages.append(text)
+        self.desk.show(messages=list(self.messages))
 
     def confirm(self, question: str) -> bool:
         self._begin("confirm", question, SETTLE_S)
@@ -135,8 +132,8 @@ class Browser(Person):
         }
 
     def _one_of(self, *wanted: str) -> Action:
-        while not ((action := self.desk.take(urgent=False)) and action.do in wanted):
-            pass
+        action = self.desk.take(wanted=wanted)
+        assert action
         self._done()
         return action
 
@@ -160,7 +157,7 @@ class Browser(Person):
             try:
                 reply = expected(action) or self._unasked(action)
             except PhantomMapError as error:
-                self._messages.clear()
+                self.messages.clear()
                 self.say(str(error))
                 continue
             if reply:
@@ -174,7 +171,7 @@ class Browser(Person):
         if action.do == "stop":
             self._wearer_stopped = action.role == "wearer"
             return Request.PAUSE
-        if action.do in ("repeat", "undo", "pause", "quit"):
+        if action.do in ("repeat", "undo", "quit"):
             return Request[action.do.upper()]
         if action.do == "line":
             reply = parse_reply(action.text, self.scene.session)
@@ -191,8 +188,8 @@ class Browser(Person):
 
     def _done(self, keep_messages: bool = False) -> None:
         if not keep_messages:
-            self._messages.clear()
-        self.desk.begin("busy", messages=list(self._messages))
+            self.messages.clear()
+        self.desk.begin("busy", messages=list(self.messages))
 
     def _show_progress(self, progress: Progress) -> None:
         self._progress = progress

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections import deque
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ View = dict[str, Any]
 # Of a view, all that the wearer's page ever learns.
 WEARER_SEES = ("phase", "turn", "hand", "several", "wearerMayResume")
 MAX_WAITING = 32
+RELEASING = ("pain", "stop", "quit")
+LASTING = (*RELEASING, "line", "area", "pin", "map")  # once taken, these outlive their turn
 
 
 class Action(Struct, frozen=True):
@@ -41,14 +43,13 @@ class Desk:
         self._view: View = {"phase": "busy", "turn": ""}
         self._versions: dict[Role, int] = {"operator": 0, "wearer": 0}
         self._ready_s = 0.0
-        self._waiting: deque[Action] = deque()
-        self._urgent: dict[str, Action] = {}
+        self._waiting: list[Action] = []
 
     def begin(self, phase: str, settle_s: float = 0.0, **view: Any) -> None:
         """A new turn. Its answers are taken once it has been up for `settle_s`."""
         with self._changed:
             self._ready_s = time.monotonic() + settle_s
-            self._waiting.clear()
+            self._waiting = [action for action in self._waiting if action.do in LASTING]
             self.show(phase=phase, turn=secrets.token_hex(6), **view)
 
     def show(self, **view: Any) -> None:
@@ -70,21 +71,27 @@ class Desk:
     def send(self, action: Action, needs_settling: bool) -> bool:
         """False if it came too late or too early."""
         with self._changed:
-            if action.do in ("pain", "stop"):
-                self._urgent[action.do] = action
-            else:
-                early = needs_settling and time.monotonic() < self._ready_s
-                if action.turn != self._view["turn"] or early or len(self._waiting) >= MAX_WAITING:
-                    return False
-                self._waiting.append(action)
+            if action.do in RELEASING:
+                self._waiting = [a for a in self._waiting if a.do != action.do]
+            elif (
+                action.turn != self._view["turn"]
+                or (needs_settling and time.monotonic() < self._ready_s)
+                or len(self._waiting) >= MAX_WAITING
+            ):
+                return False
+            self._waiting.append(action)
             self._changed.notify_all()
             return True
 
-    def take(self, timeout_s: float | None = None, urgent: bool = True) -> Action | None:
-        """The next action, pain first. Without `urgent`, pain and stop wait for a later call."""
+    def take(self, timeout_s: float | None = None, wanted: Collection[str] = ()) -> Action | None:
+        """The next action, or the next of those wanted. What releases comes first."""
+
+        def first() -> Action | None:
+            order = {name: rank - len(RELEASING) for rank, name in enumerate(RELEASING)}
+            offered = (action for action in self._waiting if not wanted or action.do in wanted)
+            return min(offered, key=lambda action: order.get(action.do, 0), default=None)
+
         with self._changed:
-            if not self._changed.wait_for(lambda: self._waiting or (urgent and self._urgent), timeout_s):
-                return None
-            if urgent and self._urgent:
-                return self._urgent.pop("pain", None) or self._urgent.pop("stop")
-            return self._waiting.popleft()
+            if action := self._changed.wait_for(first, timeout_s):
+                self._waiting.remove(action)
+            return action

@@ -24,7 +24,12 @@ class LimbView:
         self.session = session
         self._plot: Plot | None = None
 
-    def svg(self, estimate: Estimate | None, highlighted: Sequence[Sequence[float]] = ()) -> str:
+    def svg(
+        self,
+        estimate: Estimate | None,
+        highlighted: Sequence[Sequence[float]] = (),
+        with_answers: bool = True,
+    ) -> str:
         """Earlier answers are drawn only with the map, since they would bias just as it does."""
         session, limb = self.session, self.session.limb
         whole = limb.circumference_mm or not session.coverages
@@ -35,7 +40,9 @@ class LimbView:
             grid=None if whole else grid_around(session.coverages, limb),
             estimate=estimate,
             areas={area.patch: area.label for area in history_of(session).areas},
-            touches=[(t.sites, t.answer) for t in session.trials_for("map") if estimate],
+            touches=[
+                (t.sites, t.answer) for t in session.trials_for("map") if estimate and with_answers
+            ],
             pins={position: str(number) for number, position in enumerate(pinned, 1)},
             highlighted=highlighted,
         )

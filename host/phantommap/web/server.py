@@ -49,7 +49,9 @@ def _app(desk: Desk, tokens: dict[Role, str]) -> Flask:
     def admit() -> None:
         own = f"{HOST}:{request.environ['SERVER_PORT']}"
         # Another site may point its own name at this address, or post to it from its page.
-        origin = request.headers.get("Origin", None if request.method == "POST" else f"http://{own}")
+        origin = request.headers.get(
+            "Origin", None if request.method == "POST" else f"http://{own}"
+        )
         if request.headers.get("Host") != own or origin != f"http://{own}":
             abort(403)
         given = (request.view_args or {}).pop("token", "").encode()
