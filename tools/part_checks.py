@@ -20,6 +20,11 @@ class Measured(NamedTuple):
     axis_error_mm: float  # of the worst seat, where its axis meets the skin; infinite if missing
     thinnest_mm: float
 
+    @property
+    def sound(self) -> bool:
+        apart = self.one_watertight_body and self.skin_gap_mm > 0
+        return apart and self.axis_error_mm <= 1 and self.thinnest_mm >= 1.2
+
 
 def solid_of(vertices: Floats, faces: np.ndarray) -> Manifold:
     return Manifold(Mesh64(np.array(vertices, float), np.array(faces, np.uint64)))

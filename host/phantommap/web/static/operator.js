@@ -98,8 +98,9 @@ function showFiles(files) {
 function showForm({ form = [] }) {
   const rows = form.map(({ name, question, choices, default: value }) => {
     const options = [...new Set([value, ...choices])].map((each) => new Option(each, each));
-    const input = choices.length ? make("select", { name }, ...options) : make("input", { name });
-    input.value = value;
+    const input = document.createElement(choices.length ? "select" : "input");
+    if (choices.length) input.append(...options);
+    Object.assign(input, { name, value });
     return make("label", {}, question, input);
   });
   find("#fields").replaceChildren(...rows);

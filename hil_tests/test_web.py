@@ -1,0 +1,261 @@
+"""The pages in a real Chromium, on the real command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from phantommap.session.history import history_of
+from phantommap.session.record import read_session
+
+COMMAND = (sys.executable, "-m", "phantommap")
+FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+WHO = ("--wearer", "P01", "--side", "left", "--landmark", "olecranon")
+LIMB = ("--girths", "0:260,60:235,110:190", "--length", "140")
+MARKUP = "<img src=x onerror=alert(1)>"
+WAIT_MS = 120_000  # only against hanging for ever
+HIDE = "hidden => Object.defineProperty(document, 'visibilityState', {configurable: true, value: hidden ? 'hidden' : 'visible'})"  # noqa: E501
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    names = "chromium", "chromium-browser", "google-chrome"
+    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
+    expect.set_options(timeout=WAIT_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+
+
+@pytest.fixture
+def serve(tmp_path):
+    processes = []
+
+    def start(*arguments):
+        command = [*COMMAND, *map(str, arguments), "--web"]
+        process = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+        processes.append(process)
+        return process, process.stdout.readline().strip()
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def visit(chromium):
+    context = chromium.new_context(viewport={"width": 768, "height": 1024}, has_touch=True)
+    context.set_default_timeout(WAIT_MS)
+    errors = []
+    context.on("weberror", lambda error: errors.append(error.error))
+
+    def open_page(address):
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield open_page
+    context.close()
+    assert errors == []
+
+
+def settled(page, phase):
+    page.wait_for_selector(f"body[data-phase={phase}][data-settled]", state="attached")
+
+
+def step(page, phase, action):
+    """Waits for a prompt, acts, and waits until it has gone."""
+    settled(page, phase)
+    turn = page.get_attribute("body", "data-turn")
+    action() if callable(action) else page.keyboard.press(action)
+    page.wait_for_selector(f"body:not([data-turn='{turn}'])", state="attached")
+    return turn
+
+
+def typed(page, key, text):
+    def action():
+        page.keyboard.press(key)
+        page.keyboard.type(text)
+        page.keyboard.press("Enter")
+
+    return action
+
+
+def assert_accessible(page):
+    assert [each["id"] for each in Axe().run(page).response["violations"]] == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def lines(path):
+    return [json.loads(line) | {"time": None} for line in path.read_text("utf-8").splitlines()]
+
+
+def test_a_manual_session_by_keyboard_survives_and_gives_the_terminal_s_journal(
+    tmp_path, serve, visit
+):
+    options = "--manual", "--seed", "3", "--answers", "8"
+    server, address = serve("calibrate", "p.jsonl", *options)
+    page = visit(address)
+    said = {"wearer": "P01", "side": "left", "landmark": "olecranon"}
+    said |= {"girths": "0:260, 60:235, 110:190", "length": "140"}
+    page.wait_for_selector("#fields input")
+    assert_accessible(page)
+
+    def fill():
+        for field in page.locator("#fields [name]").all():
+            if text := said.pop(field.get_attribute("name"), None):
+                field.press_sequentially(text)
+        page.locator("#form button").press("Enter")
+
+    while said:
+        step(page, "form", fill)
+    step(page, "pause", "Enter")
+    step(page, "question", "2")
+    page.reload()
+    step(page, "question", typed(page, "w", "thumb tip"))
+    step(page, "question", lambda: [page.keyboard.press(key) for key in ("+", "3", "4", "Enter")])
+    step(page, "question", typed(page, "n", MARKUP))
+    settled(page, "question")
+    assert page.locator("#picture .highlight circle").count() or "not" in page.inner_text("#prompt")
+    assert_accessible(page)
+
+    server.kill()
+    expect(page.locator("#prompt")).to_contain_text("Every answer is saved")
+    assert len(read_session(tmp_path / "p.jsonl").trials) == 3
+    server, address = serve("calibrate", "p.jsonl")
+    page = visit(address)
+    step(page, "pause", "Enter")
+    step(page, "question", typed(page, "c", "1 little"))
+    for key in "s0?5h":
+        step(page, "question", key)
+    settled(page, "end")
+    assert_accessible(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="p-report.pdf").click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+    page.get_by_role("button", name="Close the session").press("Enter")
+    assert server.wait() == 0
+
+    (folder := tmp_path / "piped").mkdir()
+    replies = f"2\nthumb tip\nmiddle+ring\nnote {MARKUP}\ncorrect 1 little\ns\n0\n?\n5\nh\n"
+    command = [*COMMAND, "calibrate", "p.jsonl", *options, *WHO, *LIMB]
+    subprocess.run(command, cwd=folder, input=replies, text=True, check=True, capture_output=True)
+    assert lines(tmp_path / "p.jsonl") == lines(folder / "p.jsonl")
+
+
+def test_pointing_by_touch_and_what_must_not_count(tmp_path, serve, visit):
+    _, address = serve("calibrate", "p.jsonl", "--manual", "--seed", "3", *WHO, *LIMB)
+    page = visit(address)
+    step(page, "pause", page.get_by_role("button", name="Go on").tap)
+    thumb = page.locator("#hand [data-name=thumb] [data-segment=middle]")
+    stale = step(page, "question", lambda: thumb.dblclick(force=True))
+    page.wait_for_selector("body[data-phase=question]", state="attached")
+    late = json.dumps({"do": "answer", "turn": stale, "text": "3"})
+    assert (
+        page.evaluate("body => fetch('act', {method: 'POST', body}).then(r => r.status)", late)
+        == 409
+    )
+
+    box = page.locator("#picture svg").bounding_box()
+    x, y = box["x"] + 0.4 * box["width"], box["y"] + 0.2 * box["height"]
+
+    def name(text):
+        page.fill("#line", text)
+        page.get_by_role("button", name="Done").tap()
+
+    def keep_out():
+        page.get_by_role("button", name="Keep out").tap()
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + 40, y + 30)
+        page.mouse.up()
+        name(MARKUP)
+
+    def pick(at_x, at_y):
+        page.get_by_role("button", name="Pick a point").tap()
+        page.touchscreen.tap(at_x, at_y)
+
+    step(page, "question", keep_out)
+    expect(page.locator("#picture")).to_contain_text("<img")
+    step(page, "question", lambda: pick(x + 20, y + 15))
+    expect(page.locator("#messages")).not_to_be_empty()
+    step(page, "question", lambda: pick(x - 60, y + 15))
+    step(page, "question", page.get_by_role("button", name="Stump only").tap)
+    page.locator("#answers button").last.tap()
+    assert_accessible(page)
+    step(page, "question", page.locator("#quick").get_by_text("ring").tap)
+    settled(page, "question")
+    page.get_by_role("button", name="Live map").tap()
+    expect(page.get_by_role("button", name="Live map")).to_have_attribute("aria-pressed", "true")
+    step(page, "question", page.get_by_role("button", name="Pain").tap)
+    settled(page, "pause")
+
+    session = read_session(tmp_path / "p.jsonl")
+    assert [str(trial.answer) for trial in session.trials] == ["ring", "stump", "pain"]
+    assert [trial.own for trial in session.trials] == [False, True, False]
+    graft = next(area for area in history_of(session).areas if area.kind == "keep-out")
+    assert graft.name == MARKUP
+    assert graft.patch.width_mm > graft.patch.height_mm > 10
+    assert session.limb.gap_mm(session.trials[1].sites[0], graft.patch) > 10
+
+
+def test_an_array_with_the_wearer_alone(tmp_path, serve, visit, simulate):
+    board = simulate("servo-4x6", real_time=True)
+    server, address = serve("calibrate", "p.jsonl", "--port", board.port, *WHO)
+    page = visit(address)
+    settled(page, "pause")
+    second = page.get_attribute("#wearer", "href")
+    step(page, "pause", "Enter")
+
+    settled(page, "rate")
+    first_step = page.inner_text("#title")
+    page.keyboard.down("y")
+    expect(page.locator("#title")).not_to_have_text(first_step)
+    settled(page, "rate")
+    turn = page.get_attribute("body", "data-turn")
+    page.keyboard.down("y")  # still held, so this is a repeat
+    time.sleep(0.3)
+    assert page.get_attribute("body", "data-turn") == turn
+    page.keyboard.up("y")
+    assert_accessible(page)
+    step(page, "rate", "e")
+    step(page, "pause", "Enter")
+    settled(page, "question")
+    page.close()
+
+    wearer = visit(second)
+    seen = []
+    wearer.on("response", lambda r: "view" in r.url and seen.append(r))
+    step(wearer, "question", wearer.locator("[data-name=index] [data-segment=tip]").tap)
+    settled(wearer, "question")
+    assert_accessible(wearer)
+    assert set(seen[-1].json()) <= {
+        *("phase", "turn", "version", "settleMs", "hand", "several", "wearerMayResume")
+    }
+
+    wearer.evaluate(HIDE, True)
+    board.control.sleep(2)
+    board.control.take_contacts()
+    step(wearer, "question", wearer.get_by_role("button", name="Nothing").tap)
+    settled(wearer, "pause")
+    assert board.control.take_contacts() == []
+    wearer.evaluate(HIDE, False)
+    step(wearer, "pause", wearer.get_by_role("button", name="Go on").tap)
+    step(wearer, "question", wearer.get_by_role("button", name="Pain").tap)
+    settled(wearer, "pause")
+    expect(wearer.get_by_role("button", name="Go on")).to_be_hidden()
+
+    server.kill()
+    session = read_session(tmp_path / "p.jsonl")
+    assert [str(trial.answer) for trial in session.trials] == ["index tip", "nothing", "pain"]
+    assert [area.kind for area in history_of(session).areas] == ["pain"]
