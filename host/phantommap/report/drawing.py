@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
-from unicodedata import east_asian_width
+from unicodedata import bidirectional, east_asian_width
 
 import numpy as np
 import shapely
@@ -198,8 +198,9 @@ def text_width_mm(text: str, size_mm: float) -> float:
 
 
 def shortened(text: str, size_mm: float, room_mm: float) -> str:
-    """A user's text, cut to fit on one line."""
-    if text_width_mm(text, size_mm) <= room_mm:
-        return text
-    widths_mm = np.cumsum([text_width_mm(each, size_mm) for each in text])
-    return f"{text[: np.searchsorted(widths_mm, room_mm - size_mm)]}…"
+    """A user's text, cut to fit on one line. If it runs leftwards, what follows it does not."""
+    if text_width_mm(text, size_mm) > room_mm:
+        widths_mm = np.cumsum([text_width_mm(each, size_mm) for each in text])
+        text = f"{text[: np.searchsorted(widths_mm, room_mm - size_mm)]}…"
+    leftwards = any(bidirectional(each) in ("R", "AL") for each in text)
+    return text + "\N{LEFT-TO-RIGHT MARK}" * leftwards

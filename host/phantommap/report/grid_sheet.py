@@ -67,13 +67,10 @@ def grid_sheet(grid: ManualGrid, session: Session, forbidden: Mapping[Patch, str
         free &= ~limb.touches(positions, (PROBE_MM, PROBE_MM), patch)
     squares = np.array(_squares(grid))
     size_mm = min(3.4, 0.28 * grid.spacing_mm)
-    # Clear of the hole that is punched at the dot, and on the end above it, where there is room.
+    # Clear of the hole that is punched at the dot. Squares that narrow to a tip have room above it.
     clear_mm = min(grid.spacing_mm / 2 - 0.6 * size_mm, 5)
+    named_at = positions + np.array([0, -clear_mm if limb.has_end else clear_mm])
     widths_mm = squares[:, 2] - squares[:, 0]
-    named_at = positions + np.where(widths_mm > 1.5 * grid.column_mm, -1, 1)[:, None] * (
-        0,
-        clear_mm,
-    )
     rooms_mm = 0.8 * widths_mm * limb.scale(named_at[:, 1])
     dots, names = pattern.points(positions), pattern.points(named_at)
     for index in np.flatnonzero(free):

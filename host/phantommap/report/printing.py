@@ -28,7 +28,7 @@ def to_png(drawing: Drawing) -> bytes:
 
 
 def typeset(template: str, kind: Literal["pdf", "png"] = "pdf", **data: Any) -> bytes:
-    inputs = {"data": json.dumps({"fonts": FONTS, **data})}
+    inputs = {"data": json.dumps({"fonts": [*FONTS, "DejaVu Sans"], **data})}
     return typst.compile(_TEMPLATES / template, format=kind, ppi=PNG_DPI, sys_inputs=inputs)
 
 

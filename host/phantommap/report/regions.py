@@ -49,10 +49,15 @@ def unexamined(estimate: Estimate) -> Cells:
 
 def of_cells(cells: Cells, grid: Grid) -> BaseGeometry:
     """Without the cells' steps, which moves a border by about half a cell at most."""
-    if not cells.any():
-        return shapely.Polygon()
+    return _traced(np.packbits(cells).tobytes(), grid) if cells.any() else shapely.Polygon()
+
+
+@lru_cache(64)  # a report draws one map many times
+def _traced(packed: bytes, grid: Grid) -> BaseGeometry:
+    count = grid.rows * grid.cols
+    cells = np.unpackbits(np.frombuffer(packed, np.uint8), count=count).reshape(grid.shape)
     padded = np.pad(cells, [(0, 0), (2, 2)], "wrap" if grid.wraps else "edge")
-    level = np.pad(padded, [(2, 2), (0, 0)], "edge").astype(float)
+    level = np.pad(padded, [(2, 2), (0, 0)], "edge").astype(np.float32)
     level = (level[:-2] + 2 * level[1:-1] + level[2:]) / 4
     level = (level[:, :-2] + 2 * level[:, 1:-1] + level[:, 2:]) / 4
     x_mm = grid.left_mm + (np.arange(grid.cols + 2) - 0.5) * grid.cell_mm

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
+from operator import xor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -263,7 +265,7 @@ def test_no_dart_or_seam_passes_through_a_hole(stump, fitting):
     for x_mm in -40, 7, 111:
         placed = replace(fitting, emg_areas=()).on(stump, Placement(x_mm, 35))
         svg = to_svg(template_sheet(placed, session_on(stump)).whole("a4"), "")
-        ((_, outline),) = shapes_in(svg, "outline")
+        outline = reduce(xor, (ring for _, ring in shapes_in(svg, "outline")))
         for actuator in range(24):
             _, hole = shapes_in(svg, f"actuator-{actuator}")[0]
             assert (hole.area, hole.length) == pytest.approx((100, 40), abs=0.2)

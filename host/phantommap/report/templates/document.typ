@@ -88,8 +88,11 @@
   else if has(node, "chip") { chip(node) + h(1.2mm) }
   else if has(node, "key") { block(text(8.5pt, each(elements(node)).map(box).join([ #h(2.5mm)]))) }
   else if has(node, "panels") {
-    // They wrap, as many to a line as fit.
-    align(center, each(elements(node)).map(panel => box(baseline: 100%, panel)).join(h(1mm, weak: true)))
+    let panels = each(elements(node))
+    let widest = calc.max(..panels.map(panel => measure(panel).width))
+    let count = calc.clamp(int((column + 1mm) / (widest + 1mm)), 1, panels.len())
+    let lines = panels.chunks(count).map(line => grid(columns: line.len(), gutter: 1mm, ..line))
+    align(center, stack(spacing: 2mm, ..lines))
   } else if has(node, "row") {
     let parts = elements(node)
     let widths = parts.map(part => if has(part, "rest") or has(part, "half") { 1fr } else { auto })
@@ -115,7 +118,11 @@
   else if tag == "br" { linebreak() }
   else if tag == "ul" { list(..each(elements(node))) }
   else if tag == "ol" { enum(..each(elements(node))) }
-  else if tag == "figure" { align(center, block(breakable: false, inner())) }
+  else if tag == "figure" {
+    // Without a picture there is only text, which would take the whole line.
+    let width = if elements(node).any(part => has(part, "alert")) { 55mm } else { auto }
+    align(center, block(width: width, breakable: false, inner()))
+  }
   else if tag == "figcaption" { block(inset: (left: 8mm), below: 1mm, inner()) }
   else if tag == "footer" { block(text(8.5pt, grey, inner())) }
   else if tag in ("p", "section", "header") or has(node, "whole") {
@@ -145,7 +152,7 @@
   for node in pieces {
     let height(zoom) = measure(set-out(node, zoom), width: column).height + between
     let (own, left) = (zoom, page-room + between - used)
-    if squeezed and whole(node) and height(own) > left and left > page-room / 4 {
+    if squeezed and whole(node) and height(own) > left and left > page-room / 5 {
       let fitting = zooms.find(each => height(each * zoom) < left - 2mm)
       if fitting != none { own *= fitting }
     }
@@ -158,7 +165,7 @@
     chosen.push(own)
   }
   let last = if used + closing > page-room { closing } else { used + closing }
-  (zooms: chosen, empty: calc.max(empty, page-room - last))
+  (zooms: chosen, empty: calc.max(empty, (page-room - last) / 2))  // the last has room for remarks
 }
 
 #let plan(pieces, closing) = {
@@ -166,7 +173,7 @@
   for zoom in zooms.slice(0, 4) {
     for squeezed in (false, true) {
       plans.push(paging(pieces, zoom, squeezed, closing))
-      if plans.last().empty < page-room / 3 { return plans.last() }
+      if plans.last().empty < page-room / 5 { return plans.last() }
     }
   }
   plans.sorted(key: each => int(each.empty / 10mm)).first()
