@@ -50,8 +50,9 @@ def _axis_error_mm(mesh: trimesh.Trimesh, skin: Manifold, point: Floats, radius_
     normals, areas = mesh.face_normals[near], mesh.area_faces[near]
     centres = mesh.triangles_center[near] + radius_mm * normals
     rng, best = np.random.default_rng(0), (0.0, point, point)
-    close = np.flatnonzero((np.linalg.norm(centres - point, axis=1) < 18) & (areas > 0.2))
-    for first, second in rng.choice(close, (500, 2)) if len(close) else ():
+    square = np.abs(((centres - point) * normals).sum(axis=1)) < 1.5
+    close = np.flatnonzero(square & (np.linalg.norm(centres - point, axis=1) < 18) & (areas > 0.2))
+    for first, second in rng.choice(close, (500, 2), p=areas[close] / areas[close].sum()):
         axis = np.cross(normals[first], normals[second])
         if np.linalg.norm(axis) > 0.5:
             axis /= np.linalg.norm(axis)
