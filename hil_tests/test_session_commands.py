@@ -8,9 +8,9 @@ import numpy as np
 import pexpect
 import pytest
 
+from phantommap.maps.answers import Answer
 from phantommap.maps.files import read_map, write_map
 from phantommap.maps.generator import generate_map
-from phantommap.session.events import Answer
 from phantommap.session.record import read_session
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pty and signals")
@@ -27,7 +27,7 @@ def session(tmp_path):
 def test_a_session_typed_at_a_terminal(session, tmp_path):
     command = "-m phantommap calibrate s.jsonl --port sim:servo-4x6 --method paper --answers 3"
     child = pexpect.spawn(
-        sys.executable, command.split(), cwd=tmp_path, timeout=120, encoding="utf-8"
+        sys.executable, command.split(), cwd=tmp_path, timeout=60, encoding="utf-8"
     )
     child.setwinsize(24, 80)
 
@@ -37,6 +37,7 @@ def test_a_session_typed_at_a_terminal(session, tmp_path):
 
     reply("pseudonym", "P01\r")
     reply("Which arm", "LEFT\r")
+    reply("landmark", "olecranon\r")
     reply("Comfort comes first", "\r")
     reply("at 5%", "e")
     reply("After each touch", "\r")
@@ -50,6 +51,9 @@ def test_a_session_typed_at_a_terminal(session, tmp_path):
     reply("What was felt?", " ")
     reply("Paused", " ")
     reply("What was felt?", "s")
+    reply("3 of 3", "c1 rnig\r")
+    reply("'rnig' is no answer", "\x7f" * 3 + "ing tip\r")
+    child.expect_exact("Answer 1 is now: ring tip.")
     reply("3 of 3", "q")
     child.expect_exact("Answers saved in s.jsonl: 2.")
     child.expect(pexpect.EOF)
@@ -57,7 +61,7 @@ def test_a_session_typed_at_a_terminal(session, tmp_path):
 
     saved = session()
     assert (saved.header.pseudonym, saved.header.side, saved.simulated) == ("P01", "left", True)
-    assert [t.answer for t in saved.trials] == [Answer("fingers", (3, 1)), Answer("stump")]
+    assert [t.answer for t in saved.trials] == [Answer.of((4,), segment="tip"), Answer("stump")]
     assert [t.presentations for t in saved.trials] == [1, 2]
     assert [note.text for note in saved.notes] == ["sore today"]
 
@@ -73,7 +77,7 @@ def test_the_journal_holds_what_reached_the_skin(cli, simulate, session):
     contacts = rig.control.take_contacts()
     assert max(contact.level for contact in contacts) <= 300
     placement = saved.coverages[0].placement
-    touched = [placement.to_limb(contact.patch, (100, 100)) for contact in contacts[-4:]]
+    touched = [saved.limb.place(placement, (100, 100), contact.patch) for contact in contacts[-4:]]
     assert touched == [t.sites[0] for t in saved.trials for _ in range(t.presentations)]
     assert [c.level for c in contacts[-4:]] == pytest.approx([saved.trials[0].levels[0]] * 4, 0.1)
 

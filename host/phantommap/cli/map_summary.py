@@ -38,7 +38,7 @@ def print_summary(found: FoundMap) -> None:
     unfound = [finger for finger in FINGERS if not areas_mm2[NAMES[finger]]]
     if unfound:
         lines.append(not_found(estimate, unfound))
-    if estimate.gap_mm is not None and not (unfound and estimate.surveyed):
+    elif estimate.gap_mm is not None:
         lines.append(
             f"The largest patch that could have been missed is {estimate.gap_mm:.0f} mm across."
         )
@@ -57,7 +57,7 @@ def _print_validation(validation: Validation) -> None:
     print_table(
         ("Answer", "Times given", "Sensitivity"),
         (
-            (NAMES.get(label, "palm"), validation.counts[label], f"{percent:.0f}%")
+            (NAMES[label], validation.counts[label], f"{percent:.0f}%")
             for label, percent in validation.sensitivity_percent.items()
         ),
     )

@@ -1,12 +1,14 @@
 """The mapping procedure: ask until the method has heard enough."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.learn.questions import Estimate, Method
+from phantommap.learn.coverage import examined
+from phantommap.learn.questions import Estimate, Method, sketch
 from phantommap.maps.answers import PROBE_MM
 from phantommap.maps.geometry import Patch, Site
 from phantommap.session.examiner import Examiner
@@ -83,6 +85,13 @@ class Mapping:
     def estimate(self) -> Estimate:
         return self._calibration.estimate()
 
+    def _sketch(self) -> Estimate:
+        """A rougher map, quick enough to draw between two questions."""
+        surface, observations = self._calibration.surface, self._calibration.observations
+        rough = sketch(self._calibration.method, surface, observations)
+        seen = examined(surface, observations)
+        return replace(rough, grid=surface.grid, limb=surface.limb, examined=seen)
+
     def _ask_all(self) -> None:
         settings, calibration, own = self._session.settings, self._calibration, None
         self._catch_up()
@@ -100,7 +109,7 @@ class Mapping:
                     settings.max_answers,
                     answers=answers,
                     several=settings.max_sites > 1,
-                    live_map=self.estimate,
+                    live_map=self._sketch,
                 ),
                 own=own is not None,
             )
@@ -113,8 +122,7 @@ class Mapping:
         side_mm = max(PROBE_MM, surface.smallest)
         patch = Patch(limb.wrapped(position[0]), position[1], side_mm, side_mm)
         site = site_of(patch, surface.grid, limb)
-        under = surface.touchable_cells[surface.grid.cells(site)]
-        reached = under.size == site.height * site.width and bool(under.all())
+        reached = replace(surface, sites=None).allows(site)
         reached = reached and not (limb.has_end and patch.y_mm > (limb.length_mm or 0))
         if self._session.coverages[-1].board and self._fixed:
             contacts = list(self._fixed.values())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from phantommap.errors import PhantomMapError
+from phantommap.fitting import result
 from phantommap.learn.calibration import Calibration
 from phantommap.learn.names import SVM_METHODS
 from phantommap.learn.questions import Estimate, Method, Observation, Probe
@@ -42,12 +43,8 @@ class FoundMap:
     def summary(self) -> dict[str, Any]:
         """Plain values, for JSON. Areas are of true skin; two-finger skin counts for both."""
         estimate, trials = self.estimate, self.session.trials_for("map")
-        layers = (
-            estimate.felt
-            if estimate.felt is not None
-            else np.eye(PALM + 1)[1:, estimate.labels.clip(0)]
-        )
-        felt = (layers > 0.5) & (estimate.labels != UNKNOWN)
+        assert estimate.felt is not None
+        felt = (estimate.felt > 0.5) & (estimate.labels != UNKNOWN)
         cells_mm2 = estimate.limb.cell_areas_mm2(estimate.grid)
         *fingers_mm2, palm_mm2 = np.rint((felt * cells_mm2).sum(axis=(1, 2))).tolist()
         figures = {
@@ -109,7 +106,7 @@ def calibration_for(
         settings.seed,
         prior=_unpack(session.prior, session.limb) if session.prior and adaptive else None,
         until_error_percent=settings.until_error_percent if adaptive else None,
-        **({"goal": settings.goal} if adaptive and settings.goal != "map" else {}),
+        goal=settings.goal if adaptive else "map",
         **settings.options,
     )
 
@@ -134,21 +131,12 @@ def unexamined_percent(estimate: Estimate) -> float | None:
 
 def not_found(estimate: Estimate, fingers: Sequence[int]) -> str:
     """That the map lacks these fingers, said only as far as the search supports it."""
-    *others, last = (NAMES[finger] for finger in fingers)
-    named = f"{', '.join(others)} or {last}" if others else last
-    if not estimate.surveyed:
-        return f"No {named} was found yet, but the skin has not all been searched."
-    limb, searched = estimate.limb, estimate.limb.cell_areas_mm2(estimate.grid)
-    if not limb.has_end:
-        beyond = ", or lie on skin outside the map, such as the limb's end"
-    elif searched[estimate.labels == UNKNOWN].sum() > 0.01 * searched.sum():
-        beyond = ", or lie on the skin that was left out"
-    else:
-        beyond = ""
-    return (
-        f"No {named} was found. A patch under {estimate.gap_mm:.0f} mm across could have been "
-        f"missed{beyond}."
-    )
+    text = result.not_found(fingers, estimate.gap_mm, estimate.surveyed)
+    areas_mm2 = estimate.limb.cell_areas_mm2(estimate.grid)
+    if not estimate.limb.has_end:
+        return f"{text} Skin outside the map, such as the limb's end, was not searched."
+    left_out = areas_mm2[estimate.labels == UNKNOWN].sum() / areas_mm2.sum()
+    return f"{text} {left_out:.0%} of the limb was left out." if left_out > 0.01 else text
 
 
 def as_prior(earlier: Session, limb: Limb) -> Prior:

@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -30,8 +30,6 @@ ANSWERS_PER_PLACEMENT = 100
 MAX_PROBE_CHARS = 30
 UNNAMED_PROBE = "manual"
 
-Goal = Literal["map", "socket"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
@@ -39,7 +37,7 @@ class Plan:
 
     method: str | Method | None = None  # a built-in name, "module:Class", or an object
     options: dict[str, Any] = field(default_factory=dict)  # the method's own settings
-    goal: Goal | None = None
+    goal: Literal["map", "socket"] | None = None
     answers: int | None = None  # the most in the whole session
     sites: int | None = None
     until: float | None = None  # stop at this expected error, in percent
@@ -92,14 +90,12 @@ def check_plan(session: Session, plan: Plan) -> Settings:
     }
     changes = {name: value for name, value in given.items() if value is not None}
     settings = replace(settings, region=_region(session, plan), **changes)
-    if settings.goal not in get_args(Goal):
-        raise PhantomMapError(f"The goal is map or socket, not {settings.goal!r}.", option="goal")
     if settings.max_answers > MAX_ANSWERS:
         raise PhantomMapError(f"A session has at most {MAX_ANSWERS} answers.", option="answers")
     adaptive_only = {
         "until": ("Stopping at an expected error", plan.until is not None),
         "earlier": ("Starting from an earlier map", plan.earlier),
-        "goal": ("Mapping for a socket alone", plan.goal == "socket"),
+        "goal": ("Mapping for a socket alone", plan.goal not in (None, "map")),
         "sites": ("Touching several sites", settings.max_sites > 1 and settings.method in BUILT_IN),
     }
     for option, (what, asked) in adaptive_only.items():

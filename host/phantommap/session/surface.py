@@ -141,7 +141,3 @@ def _under(limb: Limb, grid: Grid, coverage: Coverage, part: Patch | None = None
     off_y_mm = along_mm * cos - across_mm * sin + height_mm / 2 - part.y_mm
     inside: Cells = (abs(off_x_mm) <= part.width_mm / 2) & (abs(off_y_mm) <= part.height_mm / 2)
     return inside
-
-
-def onto(grid: Grid, patch: Patch, circumference_mm: int | None) -> Patch:
-    return Limb.cylinder(circumference_mm).near(patch, grid.left_mm + grid.width_mm / 2)
