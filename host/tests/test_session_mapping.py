@@ -67,10 +67,10 @@ def places(found):
 def test_the_end_the_palm_and_two_finger_skin_are_found_as_they_are(visit):
     centres = STUMP.centres_mm(STUMP.grid())
     tip, side, back = (
-        STUMP.distance_mm(at, centres) < 20 for at in [(0, STUMP.length_mm), (50, 30), (150, 30)]
+        STUMP.distance_mm(at, centres) < 25 for at in [(0, STUMP.length_mm), (50, 30), (150, 30)]
     )
     found = visit(SimulatedWearer([4 * tip + 1 * side + 6 * back, 2 * side]), answers=55)
-    summary, disc_mm2 = found.summary(), pytest.approx(np.pi * 20**2, rel=0.4)
+    summary, disc_mm2 = found.summary(), pytest.approx(np.pi * 25**2, rel=0.4)
     assert [summary["area_mm2"][name] for name in ("thumb", "index", "ring")] == [disc_mm2] * 3
     assert summary["palm_mm2"] == disc_mm2 and summary["shared_mm2"] == disc_mm2
     assert summary["surveyed"] and summary["unexamined_percent"] < 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,8 @@ class Simulation:
         layers = [read_map(path) for path in (self.map_path, *self.further_paths)]
         if len({layer.shape for layer in layers}) > 1:
             raise PhantomMapError("The maps given with --participant must all have one size.")
-        return SimulatedWearer(np.stack(layers), control, self.style, self.shift_mm, show)
+        say = partial(click.echo, err=True)
+        return SimulatedWearer(np.stack(layers), control, self.style, self.shift_mm, show, say)
 
     def participant(self, circumference_mm: int | None, seed: int) -> "Participant":
         """The map's cells are millimetres from the landmark, and skin beyond it has no fingers."""

@@ -44,7 +44,8 @@ class FoundMap:
         """Plain values, for JSON. Areas are of true skin; two-finger skin counts for both."""
         estimate, trials = self.estimate, self.session.trials_for("map")
         assert estimate.felt is not None
-        felt = (estimate.felt > 0.5) & (estimate.labels != UNKNOWN)
+        parts = np.reshape([*FINGERS, PALM], (-1, 1, 1))
+        felt = ((estimate.felt > 0.5) & (estimate.labels != UNKNOWN)) | (estimate.labels == parts)
         cells_mm2 = estimate.limb.cell_areas_mm2(estimate.grid)
         *fingers_mm2, palm_mm2 = np.rint((felt * cells_mm2).sum(axis=(1, 2))).tolist()
         figures = {

@@ -134,6 +134,7 @@ class SimulatedWearer(Person):
         style: str = "exact",
         shift_mm: tuple[float, float] = (0.0, 0.0),
         show: Callable[[Progress], None] = lambda progress: None,
+        say: Callable[[str], None] = lambda text: None,
     ) -> None:
         self.simulated = style
         self._labels = np.asarray(labels)
@@ -141,6 +142,7 @@ class SimulatedWearer(Person):
         self._style = style
         self._shift_mm = shift_mm
         self._show = show
+        self._say = say
 
     @contextmanager
     def attending(self, scene: Scene) -> Iterator[None]:
@@ -173,6 +175,12 @@ class SimulatedWearer(Person):
 
     def rate(self, title: str, duration_s: float) -> Rating:
         return _RATINGS[self.participant.intensity(self._felt_over(duration_s + LINGER_S))]
+
+    def pause(self, text: str) -> None:
+        """Those are instructions for an operator's hands, which have nothing to do."""
+
+    def say(self, text: str) -> None:
+        self._say(text)
 
     def _felt_over(self, seconds: float) -> list[Contact]:
         if self._control is None:
