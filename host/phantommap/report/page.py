@@ -27,7 +27,7 @@ from phantommap.session.history import History, history_of
 from phantommap.session.mapping import estimate_map, not_found, observations_of, trusted_settings
 from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
-from phantommap.session.verify import is_of, last_run, run_trials, verifications
+from phantommap.session.verify import BY_HAND, is_of, last_run, run_trials, verifications
 
 EARLIER = 2  # each costs an estimate
 WIDE = 1.5  # a map this many times as wide as it is long gets the whole width of the page
@@ -97,6 +97,7 @@ def write_report(
         not_found=not_found,
         shortfalls=shortfalls,
         Pictures=Pictures,
+        BY_HAND=BY_HAND,
         DOUBT_SHADES=DOUBT_SHADES,
         FINGERS=FINGERS,
         ROUGH_PERCENT=ROUGH_PERCENT,

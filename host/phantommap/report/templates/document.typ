@@ -5,7 +5,7 @@
 #let (ink, grey, faint, red) = ("#1b1f24", "#5b636c", "#dde0e4", "#a31515").map(rgb)
 #let (paper-width, paper-height) = data.size_mm.map(side => side * 1mm)
 #let (column, page-room) = (180mm, paper-height - 32mm)
-#let between = 3.5mm
+#let (between, signature) = (3.5mm, 12mm)
 #let zooms = (100%, 92%, 84%, 76%, 68%)  // of the pictures, so that no page is half empty
 
 #let has(node, class) = class in node.attrs.at("class", default: "").split()
@@ -125,19 +125,20 @@
   }
   else if tag == "figcaption" { block(inset: (left: 8mm), below: 1mm, inner()) }
   else if tag == "footer" { block(text(8.5pt, grey, inner())) }
-  else if tag in ("p", "section", "header") or has(node, "whole") {
-    block(width: 100%, breakable: not has(node, "whole"), inner())
-  } else { inner() }
+  else if tag in ("p", "section", "header") or has(node, "whole") { block(width: 100%, inner()) }
+  else { inner() }
   if has(node, "bad") { text(red, weight: "bold", body) }
   else if has(node, "zero") { text(grey.lighten(45%), body) }
   else if has(node, "quiet") { text(8.5pt, grey, body) }
   else { body }
 }
 
-// Whether a piece stays on one page. A table does if it is short.
-#let whole(node) = has(node, "whole") or has(node, "row") or (
-  node.tag == "table" and measure(set-out(node, 100%), width: column).height < 45mm
-)
+// Whether a piece stays on one page. A short table does, and nothing taller than a page can.
+#let whole(node) = {
+  let height() = measure(set-out(node, 100%), width: column).height
+  if has(node, "whole") or has(node, "row") { height() < page-room }
+  else { node.tag == "table" and height() < 45mm }
+}
 
 // The elements between which a page may end.
 #let flow(node) = {
@@ -164,8 +165,10 @@
     title = if node.tag == "h2" { height(own) } else { 0mm }  // it moves with what follows
     chosen.push(own)
   }
-  let last = if used + closing > page-room { closing } else { used + closing }
-  (zooms: chosen, empty: calc.max(empty, (page-room - last) / 2))  // the last has room for remarks
+  // The last page's room serves for remarks, and some is wanted there.
+  let left = page-room - used
+  let last = if closing and left < signature { page-room / 3 } else { left / 2 }
+  (zooms: chosen, empty: calc.max(empty, last))
 }
 
 #let plan(pieces, closing) = {
@@ -173,27 +176,23 @@
   for zoom in zooms.slice(0, 4) {
     for squeezed in (false, true) {
       plans.push(paging(pieces, zoom, squeezed, closing))
-      if plans.last().empty < page-room / 5 { return plans.last() }
+      if plans.last().empty < page-room / 4 { return plans.last() }
     }
   }
-  plans.sorted(key: each => int(each.empty / 10mm)).first()
+  plans.sorted(key: each => int(each.empty / 15mm)).first()
 }
 
-// Ruled lines down to the foot of the last page, for the examiner's own hand.
-#let remarks(node) = {
+// The foot of the last page, for the examiner's own hand. It never takes a page to itself.
+#let remarks(node) = block(height: 1fr, spacing: 0mm, layout(room => {
   let (title, ..fields) = elements(node)
   let rule(colour) = line(length: 100%, stroke: 0.2mm + colour)
-  set-out(title, 100%)
-  block(breakable: false, height: 16mm, below: 0mm, stack(..(v(8mm), rule(faint)) * 2))
-  block(height: 1fr, spacing: 0mm, layout(room => {
-    stack(..(v(8mm), rule(faint)) * int(room.height / 8mm))
-  }))
-  block(above: 0mm, inset: (top: 11mm), breakable: false, grid(
-    columns: (1fr,) * fields.len(),
-    gutter: 6mm,
-    ..fields.map(field => stack(spacing: 1.5mm, rule(grey), text(8pt, grey, field.children.join()))),
-  ))
-}
+  let lines = int((room.height - signature - 14mm) / 8mm)
+  if lines > 0 { v(between) + set-out(title, 100%) + stack(..(v(8mm), rule(faint)) * lines) }
+  if room.height >= signature {
+    let named(field) = stack(spacing: 1.5mm, rule(grey), text(8pt, grey, field.children.join()))
+    place(bottom, grid(columns: (1fr,) * fields.len(), gutter: 6mm, ..fields.map(named)))
+  }
+}))
 
 #set document(title: data.title)
 #set page(
@@ -224,7 +223,7 @@
   let pieces = flow(xml(bytes(data.body)).first())
   let closing = pieces.find(node => has(node, "remarks"))
   pieces = pieces.filter(node => node != closing)
-  let chosen = plan(pieces, if closing == none { 0mm } else { 46mm })
+  let chosen = plan(pieces, closing != none)
   for (node, zoom) in pieces.zip(chosen.zooms) {
     let sticky = node.tag == "h2"
     block(spacing: between, sticky: sticky, breakable: not whole(node), set-out(node, zoom))
