@@ -94,6 +94,9 @@ def test_a_rate_stands_in_for_the_time(read):
         (CLEAN + "time_s,index,thumb\n1,2,0\n", "Line 4 .* other headings"),
         ("thumb:1\nindex:1\nthumb:1\nindex:1\n", "other labels"),
         ('time_s,thumb_mN\n0,"1,500"\n', "decimal point"),
+        ("time_s,thumb_mN\n0,0\n1,1.500\n", "between thousands"),
+        ("time,thumb\n46083.42711,0\n46083.42713,3\n", "no clear unit"),
+        ("time (\ufffds),thumb\n0,0\n500,3\n", "no clear unit"),
         ("# elapsed time thumb index volts\n0 0 4 3.7\n", "5 headings for 4 values"),
     ],
 )

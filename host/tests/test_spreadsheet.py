@@ -109,11 +109,14 @@ def test_an_ambiguous_answer_is_refused_by_line_and_value(read, finger):
         ("x (steps),y,finger\n40,50,1\n", "'steps', is no length"),
         ("x,y (°),finger\n40,50,1\n", "'deg', is no length"),
         ("x (°),y,finger\n40,50,1\n", "angle.* circumference"),
+        ("x (\ufffd),y,finger\n40,50,1\n", "'unreadable', is no length"),  # ° in Windows-1252
+        ("x (∠),y,finger\n40,50,1\n", "is no length"),
+        ("Position (steps),,\nx,y,finger\n40,50,1\n", "'steps', is no length"),
         ("x_cm,y,finger\n4,5,1\n", "y_mm is '5'.* no unit"),
         ("wearer,x,y,finger\nP01,40,50,1\nP02,50,50,1\n", "several wearers"),
         ("x,y,finger,segment\n1,1,thumb tip,base\n", "segment is 'base'.* agree"),
     ],
-    ids=range(23),
+    ids=range(26),
 )
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(PhantomMapError, match=message):

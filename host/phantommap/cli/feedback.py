@@ -99,6 +99,11 @@ def command(
     with open_device(port) as connection:
         device = connection.device
         check_ready(device)
+        if any(Path().glob("*.jsonl")):
+            from phantommap.session.profile import mask_before_use
+
+            for notice in mask_before_use(device, Path.cwd()):
+                click.echo(notice, err=True)
         source = recording or open_pipe(sys.stdin.fileno(), Hints(**hints))
         with connection.real_time():
             await_arming(device, source, wait_s, prompt)

@@ -29,18 +29,18 @@ if TYPE_CHECKING:
 DRAWING_OPTIONS = ("seed", "regions", "partial", "window", "coverage", "count")
 
 
-def _colours(ctx: click.Context, param: click.Parameter, texts: Iterable[str]) -> dict[int, str]:
+def _colours(
+    ctx: click.Context, param: click.Parameter, texts: Iterable[str]
+) -> dict[int, list[str]]:
     labels = {key: label for label, name in NAMES.items() for key in (name, str(label))}
-    colours = {}
+    colours: dict[int, list[str]] = {}
     for text in texts:
         name, _, colour = (part.strip() for part in text.lower().partition("="))
         if name not in labels or not colour:
             raise click.BadParameter(
                 f"give one of {', '.join(NAMES.values())}, then = and a colour, not {text!r}."
             )
-        if labels[name] in colours:
-            raise click.BadParameter(f"{name} has two colours. Give it one.")
-        colours[labels[name]] = colour
+        colours.setdefault(labels[name], []).append(colour)
     return colours
 
 
@@ -76,7 +76,7 @@ def command(
     out: Path,
     size: tuple[int, int] | None,
     picture: Path | None,
-    colours: dict[int, str],
+    colours: dict[int, list[str]],
     source: Path | None,
     scale: tuple[float, ...],
     force: bool,

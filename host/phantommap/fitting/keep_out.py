@@ -90,14 +90,6 @@ def read_keep_out(
     return areas
 
 
-def parse_area(text: str) -> Patch:
-    return parse_keep_out(text).patch
-
-
-def read_areas(path: Path) -> list[Patch]:
-    return [area.patch for area in read_keep_out(path)]
-
-
 def _named(name: str, patch: Patch) -> NamedArea:
     printable = "".join(letter if letter.isprintable() else " " for letter in name)
     return NamedArea(" ".join(printable.split())[:MAX_NAME_CHARACTERS], patch)

@@ -1,6 +1,7 @@
 """Fingertip forces as people record them: a column per finger, and perhaps one for the time."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,23 @@ from phantommap.link.force_columns import (
 )
 from phantommap.link.streaming import LARGEST_N, Recording
 from phantommap.maps.headings import NEWTONS, SECONDS, split_unit
-from phantommap.maps.tables import SUMMARIES, Row, Table, log, only_table, read_tables, to_number
+from phantommap.maps.tables import (
+    COMMENT_MARKS,
+    SUMMARIES,
+    Row,
+    Table,
+    log,
+    only_table,
+    read_tables,
+    to_number,
+)
 
 LONGEST_GAP_S = 600
 LARGEST_OFFSET_N = 2.0  # more than this is a grip, unless the user says otherwise
 LEAST_OFFSET_N = 0.1  # less is not felt anyway
 STEADY_N, REST_S, REST_ROWS = 0.3, 0.25, 3  # a resting sensor stays within this for so long
 CONTACT_N = 1.0
-BLOCK_LINES = 2000  # a line that NumPy cannot read slows only its own block
+BLOCK_LINES, FEW_LINES = 2000, 20
 
 # A sample is a row of an array: its line, its time as written, and newtons from the thumb.
 LINE, TIME, FORCES = 0, 1, slice(2, None)
@@ -37,7 +47,10 @@ Samples = NDArray[np.float64]
 _DAY_S = 86_400
 _CLOCK = re.compile(r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?(?: ?([AP])M)?", re.IGNORECASE)
 _EPOCH_S = 1e9, 4e9  # from 2001 to 2096
+_SERIAL_DAYS = 36_000, 73_000  # the same years, as a spreadsheet counts them
 _TYPED_ROWS = 20  # a longer table was written by a program
+# In these units, "1,500" may be fifteen hundred.
+_SMALL_UNITS, _GROUPED = {"mN", "g"}, re.compile(r"\b[1-9]\d{0,2},\d{3}\b")
 _NO_DIGITS = str.maketrans("", "", "0123456789.-+")
 
 
@@ -58,6 +71,13 @@ def recording_of(tables: list[Table], hints: Hints) -> Recording:
     if not len(samples):
         raise no_forces(table)
     times_s, newtons = _times_s(table, samples, columns, hints), samples[:, FORCES]
+    small = {unit for _, unit in columns.fingers.values()} <= _SMALL_UNITS
+    if small and 0 < newtons.max() < LEAST_OFFSET_N:
+        raise PhantomMapError(
+            f"No force in {table.source} reaches {LEAST_OFFSET_N} N. Check the unit, and take out "
+            "any marks between thousands.",
+            option="force_unit",
+        )
     return Recording(times_s, newtons - _offsets_n(table, times_s, newtons, hints))
 
 
@@ -84,15 +104,25 @@ def _without_cut_end(table: Table, columns: Columns) -> Table:
 
 def read_samples(table: Table, columns: Columns, hints: Hints) -> tuple[Samples, list[int]]:
     """With the lines of remarks and headings. Any other row that is no sample is refused."""
-    blocks, unused, line = [np.empty((0, 2 + len(FINGER_NAMES)))], [], table.first_line
-    while (block := table.part(line, BLOCK_LINES)).lines:
-        line += len(block.lines)
-        if (samples := _plain_samples(block, columns, hints)) is None:
-            read = [(row, _sample(block, row, columns, hints)) for row in block.rows()]
-            unused += [row.line for row, sample in read if not sample]
-            samples = np.reshape([sample for _, sample in read if sample], (-1, blocks[0].shape[1]))
-        blocks.append(samples)
-    samples = np.concatenate(blocks)
+    unused: list[int] = []
+
+    def blocks(table: Table, size: int) -> Iterator[Samples]:
+        """A line that NumPy cannot read slows only a small block around it."""
+        line = table.first_line
+        while (block := table.part(line, size)).lines:
+            line += len(block.lines)
+            few = min(size, len(block.lines)) <= FEW_LINES
+            if not few and (samples := _plain_samples(block, columns, hints)) is not None:
+                yield samples
+            elif not few:
+                yield from blocks(block, size // 10)
+            for row in block.rows() if few else ():
+                if sample := _sample(block, row, columns, hints):
+                    yield np.array([sample])
+                else:
+                    unused.append(row.line)
+
+    samples = np.concatenate([np.empty((0, 2 + len(FINGER_NAMES))), *blocks(table, BLOCK_LINES)])
     if (large := np.abs(samples[:, FORCES]).max(axis=1) > LARGEST_N).any():
         raise PhantomMapError(
             f"{table.where(int(samples[large][0, LINE]))} has a force over {LARGEST_N} N. Give "
@@ -117,7 +147,7 @@ def _sample(table: Table, row: Row, columns: Columns, hints: Hints) -> list[floa
         if value is None:
             found = f'"{cell[:40]}"' if text else "nothing"
             raise problem(f"has {found} for {name}. Put a plain number there")
-        if units.get(unit, 1) < 0.1 and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        if unit in _SMALL_UNITS and _GROUPED.fullmatch(text):
             raise problem(f'has "{text}" for {name}. Write it with a decimal point, or none')
         return value * units[stated] / units.get(unit, 1) if stated else value
 
@@ -148,9 +178,10 @@ def _sample(table: Table, row: Row, columns: Columns, hints: Hints) -> list[floa
 
 def _plain_samples(block: Table, columns: Columns, hints: Hints) -> Samples | None:
     """As `_sample` on each line, at NumPy's speed. None unless all are shaped like the first."""
-    lines = block.lines[:-1] if not block.lines[-1] else block.lines
-    first = next(block.part(block.first_line, 1).rows(), None) if len(lines) > 10 else None
-    if not (first and first.line == block.first_line and _sample(block, first, columns, hints)):
+    used = [index for index, line in enumerate(block.lines) if line]
+    lines = [block.lines[index] for index in used]
+    first = next(block.part(block.first_line + used[0], 1).rows(), None) if used else None
+    if not (first and _sample(block, first, columns, hints)):
         return None
     text, separator = "\n".join(lines), block.separator
     width = len(first.cells) + first.empty_end
@@ -163,11 +194,11 @@ def _plain_samples(block: Table, columns: Columns, hints: Hints) -> Samples | No
         for each in sorted(between, key=len, reverse=True):
             text = text.replace(each, " ")
         separator, width = " ", columns.width
-    if "#" in text or "%" in text or "//" in text:
+    if any(f"\n{mark}" in text for mark in COMMENT_MARKS):
         return None
     time = None if hints.rate_hz else columns.time
     units = dict([*columns.fingers.values(), *filter(None, [time])])
-    if separator != "," and not set(units.values()) & {"mN", "g", "ms", "us", "ns"}:
+    if separator != "," and not (set(units.values()) & _SMALL_UNITS and _GROUPED.search(text)):
         text = text.replace(",", ".")
     cells = values_of(block, first, bool(columns.labels))[1].cells
     try:
@@ -177,7 +208,7 @@ def _plain_samples(block: Table, columns: Columns, hints: Hints) -> Samples | No
             comments=None,
             delimiter=separator.strip(" ") or None,
             converters={
-                place: lambda text, unit=unit: _clock_s(text) / SECONDS.get(unit, 1)  # type: ignore[misc]
+                place: lambda text, unit=unit: _clock_s(text) / SECONDS.get(unit, 1)
                 for place, unit in units.items()
                 if ":" in cells[place]
             },
@@ -191,7 +222,7 @@ def _plain_samples(block: Table, columns: Columns, hints: Hints) -> Samples | No
     if not all(np.isfinite(read[str(place)]).all() for place in units):
         return None
     samples = np.zeros((len(lines), 2 + len(FINGER_NAMES)))
-    samples[:, LINE] = np.arange(len(lines)) + block.first_line
+    samples[:, LINE] = np.add(used, block.first_line)
     samples[:, TIME] = read[str(time[0])] if time else np.nan
     for name, (place, unit) in columns.fingers.items():
         samples[:, 2 + FINGER_NAMES.index(name)] = read[str(place)] * NEWTONS[unit]
@@ -263,7 +294,12 @@ def _time_unit_s(table: Table, times: Samples, cell: str, columns: Columns, hint
         return SECONDS[stated]
     typed = len(times) <= _TYPED_ROWS and step < 5 and abs(times[0]) < 100
     counter = not columns.headed and len(times) > 3 and (steps == 1).all()
-    if stated in ("", *NEWTONS) and (1e-5 < step < 1 or (step >= 1 and typed and not counter)):
+    days = _SERIAL_DAYS[0] < times[0] < _SERIAL_DAYS[1] and step < 1e-3
+    if (
+        stated in ("", *NEWTONS)
+        and not days
+        and (1e-5 < step < 1 or (step >= 1 and typed and not counter))
+    ):
         return 1.0
     raise PhantomMapError(
         f"The time in {table.source} rises by {step:g} a row, in no clear unit. Head it time_s or "

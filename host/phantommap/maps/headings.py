@@ -40,6 +40,7 @@ _SPELLINGS = {
     "raw": "adc counts",
     "min": "minutes",
     "kPa": "pa",
+    "unreadable": "",
 }
 _UNIT_OF = {
     word: unit for unit, words in _SPELLINGS.items() for word in (unit.lower(), *words.split())
@@ -47,6 +48,7 @@ _UNIT_OF = {
 _SIGNS = str.maketrans({"°": " deg ", "º": " deg ", "%": " percent ", "”": " in ", '"': " in "})
 # Not the "M" of "Sex, M", nor the last word of "Check in".
 _MEANT_AS_UNIT = re.compile(r"[(\[_°]|\bin \w|\bunit|\b([cm]m|m[ns]|px|deg\w*|inch\w*)\b", re.I)
+_QUANTITIES = {"position", "location", "coordinates", "centre", "center", "size", "force", "forces"}
 _QUANTITY = re.compile(r"(.*[\d.])\s*(\D+)")
 _BRACKETS = re.compile(r"[(\[{](.*?)[)\]}]")
 
@@ -59,12 +61,15 @@ class Heading(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "Heading":
         spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text[:100])  # thumbForce
+        spaced = re.sub(
+            r"(?<![^\W\d_])\ufffd(?!\w\w)", " unreadable ", spaced
+        )  # ° or µ, not in UTF-8
         lower = plain(spaced.translate(_SIGNS)).replace("o'clock", "oclock")
         words, aside = _words(_BRACKETS.sub(" ", lower)), _words(" ".join(_BRACKETS.findall(lower)))
         units = [_UNIT_OF[word] for word in words + aside if word in _UNIT_OF]
         if len(units) > 1 or "in" in words[:-1] + aside[:-1]:  # "x in cm"
             units = [unit for unit in units if unit != "in"]
-        unit = " ".join(dict.fromkeys(units)) or " ".join(aside)
+        unit = " ".join(dict.fromkeys(units)) or " ".join(_BRACKETS.findall(lower)).strip()
         return cls(text, tuple(word for word in words if word not in _UNIT_OF), unit)
 
 
@@ -136,7 +141,8 @@ def _stacked(
     for top, heading, bottom in zip_longest(above, own, below, fillvalue=group):
         if top.text:  # it also stands over the empty cells to its right, as a merged cell does
             meant = only_units or _MEANT_AS_UNIT.search(top.text)
-            group, group_unit = top, top.unit if meant and top.unit in _SPELLINGS else ""
+            known = top.unit in _SPELLINGS or set(top.words) <= _QUANTITIES
+            group, group_unit = top, top.unit if meant and known else ""
         both = heading._replace(words=group.words + heading.words)
         if not heading.words and name_of(top) and (heading.text or not is_title):
             heading = top._replace(unit=heading.unit or top.unit)

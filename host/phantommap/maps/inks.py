@@ -187,7 +187,7 @@ def _is_thin(ink: Ink, share: float) -> bool:
 def _is_ruling(ink: Ink) -> bool:
     """Thin lines or dots all over the sheet."""
     blocks = (block for rows in np.array_split(ink.core, 8) for block in np.array_split(rows, 8, 1))
-    return np.mean([block.any() for block in blocks]) > 0.6 and _is_thin(ink, 0.008)
+    return sum(bool(block.any()) for block in blocks) > 0.6 * 64 and _is_thin(ink, 0.008)
 
 
 def _is_stray(ink: Ink, known: Mask) -> bool:

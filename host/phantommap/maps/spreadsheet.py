@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps import answers
 from phantommap.maps.answers import (
     ANSWER_ADVICE,
     MAX_ANSWERS,
     PROBE_MM,
     Answer,
     TrialKind,
+    parse_answer,
 )
 from phantommap.maps.columns import LEAST_SPAN_MM, Entry, read_entries
 from phantommap.maps.geometry import Patch
@@ -41,19 +41,6 @@ class Record(NamedTuple):
     answer: Answer
     trial: TrialKind = "map"
     simulated: bool = False
-
-    @property
-    def kind(self):
-        return self.answer.kind
-
-    @property
-    def fingers(self):
-        return self.answer.fingers
-
-
-def parse_answer(text):
-    answer = answers.parse_answer(text)
-    return answer and (answer.kind, answer.fingers)
 
 
 def read_answers(path: Path, limb: Limb | None = None) -> list[Record]:
@@ -116,7 +103,7 @@ def _answer(entry: Entry, unknown: dict[str, str]) -> Answer:
     palm = entry.cells.get("palm", "").casefold()
     if palm not in (*_YES, *_NO, "palm"):
         raise entry.problem("palm", "Type yes or no.")
-    answer = answers.parse_answer(entry.cells["finger"] or ("" if palm in _NO else "palm"))
+    answer = parse_answer(entry.cells["finger"] or ("" if palm in _NO else "palm"))
     if answer is None:
         raise entry.problem("finger", f"{ANSWER_ADVICE} Delete the row if it was not tested.")
     if palm not in _NO and answer.felt is not None:
@@ -125,7 +112,7 @@ def _answer(entry: Entry, unknown: dict[str, str]) -> Answer:
         text = entry.cells.get(column, "").casefold()
         if text in _NO or (column == "segment" and not answer.fingers):
             continue
-        alone = answers.parse_answer(f"thumb {text.replace('middle', 'mid')}")
+        alone = parse_answer(f"thumb {text.replace('middle', 'mid')}")
         if not (detail := getattr(alone, column, None)):
             unknown.setdefault(column, entry.cells[column][:40])
         elif getattr(answer, column) not in (None, detail):

@@ -18,6 +18,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".o
 MAX_BYTES = 100_000_000  # of text
 MAX_ROWS = 1_000_000
 MAX_CELLS = 20_000_000
+COMMENT_MARKS = ("#", "%", "//")
 SUMMARIES = ("total", "totals", "sum", "mean", "average")  # a row that begins so is no data
 
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # a ZIP archive, and an OLE file

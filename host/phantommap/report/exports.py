@@ -4,28 +4,31 @@ import csv
 import io
 import math
 import re
-import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phantommap.learn.questions import Estimate
-from phantommap.maps.files import write_map
+from phantommap.maps.files import map_content
 from phantommap.maps.fingers import FINGERS, LABEL_COUNT, NAMES, UNKNOWN
+from phantommap.maps.matlab import to_mat
 from phantommap.report import marks
 from phantommap.report.drawing import GREY, WARNING, WHITE, Drawing, Pen, blank
 from phantommap.report.hand import hand
 from phantommap.report.pictures import Pictures
+from phantommap.report.regions import PARTS, felt_cells, unexamined
 from phantommap.report.svg import to_svg
 from phantommap.session.events import Trial
+from phantommap.session.mapping import trusted_settings
 from phantommap.session.record import Session
 
 FORMAT_VERSION = 1
 FIGURE_ROOM_MM = (150.0, 120.0)
+
+Row = dict[str, Any]
 
 
 def exported_files(
@@ -33,16 +36,17 @@ def exported_files(
 ) -> dict[str, bytes]:
     """By name. Where the answers support no map, no file holds one."""
     files = {}
-    answers = _answers(session)
+    answers = answer_rows(session)
     if "csv" in formats:
-        files["answers.csv"] = _csv(list(answers[0]), (row.values() for row in answers))
-        notes = ((_time(note.time), _as_text(note.text)) for note in session.notes)
-        files["notes.csv"] = _csv(("time", "note"), notes)
+        files["answers.csv"] = to_csv(answers)
+        header = "time", "note", "x_mm", "y_mm"
+        notes = [(_time(n.time), n.text, *(n.position or (None, None))) for n in session.notes]
+        files["notes.csv"] = to_csv([dict(zip(header, n, strict=True)) for n in notes], header)
         if not estimate.doubt:
-            files["map.csv"] = _map_file(estimate, "map.csv")
+            files["map.csv"] = map_content(Path("map.csv"), estimate.labels)
             files["cells.csv"] = _cells(estimate)
     if "png" in formats and not estimate.doubt:
-        files["map.png"] = _map_file(estimate, "map.png")
+        files["map.png"] = map_content(Path("map.png"), estimate.labels)
     if "png" in formats or "svg" in formats:
         for name, figure in _figures(session, estimate).items():
             if "svg" in formats:
@@ -56,7 +60,7 @@ def exported_files(
     return files
 
 
-def _answers(session: Session) -> list[dict[str, Any]]:
+def answer_rows(session: Session) -> list[Row]:
     """A row for each site of each question, in the columns that `maps.spreadsheet` reads."""
     return [
         {
@@ -68,13 +72,17 @@ def _answers(session: Session) -> list[dict[str, Any]]:
             "question_id": number,
             "question_kind": trial.kind,
             "asked_by": "calibrate" if trial.purpose == "map" else trial.purpose,
-            "modality": _as_text(trial.modality),
+            "modality": trial.modality,
             "level": trial.levels[index] if index < len(trial.levels) else None,
             "duration_ms": trial.duration_ms,
             "actuator": trial.actuator,
             "expected": trial.expected,
             "time": _time(trial.time),
             "simulated": int(session.simulated),
+            "palm": int(trial.answer.palm),
+            "segment": trial.answer.segment or "",
+            "strength": trial.answer.strength or "",
+            "quality": trial.answer.quality or "",
         }
         for number, trial in enumerate(session.trials, 1)
         for index, site in enumerate(trial.sites or [None])
@@ -96,32 +104,24 @@ def _as_text(text: str) -> str:
     return re.sub(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])', r"\1'", text)  # noqa: RUF001
 
 
-def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+def to_csv(rows: Sequence[Row], header: Iterable[str] = ()) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows([header, *rows])
+    cells = ([_as_text(v) if isinstance(v, str) else v for v in row.values()] for row in rows)
+    csv.writer(text).writerows([list(header or rows[0]), *cells])
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles accents
-
-
-def _map_file(estimate: Estimate, name: str) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        write_map(path := Path(folder, name), estimate.labels)
-        return path.read_bytes()
-
-
-def _centres_mm(estimate: Estimate) -> tuple[NDArray, NDArray]:
-    grid = estimate.grid
-    return (
-        grid.left_mm + (np.arange(grid.cols) + 0.5) * grid.cell_mm,
-        grid.top_mm + (np.arange(grid.rows) + 0.5) * grid.cell_mm,
-    )
 
 
 def _cells(estimate: Estimate) -> bytes:
     header = ["x_mm", "y_mm", "label"]
-    columns = [*np.meshgrid(*_centres_mm(estimate)), estimate.labels]
+    columns = [*np.moveaxis(estimate.limb.centres_mm(estimate.grid), -1, 0), estimate.labels]
     if estimate.probabilities is not None:
         header += [f"p_{NAMES[label]}" for label in range(LABEL_COUNT)]
         columns += list(estimate.probabilities.round(4))
+    if estimate.felt is not None:
+        header += [f"felt_{NAMES.get(part, 'palm')}" for part in PARTS]
+        columns += list(estimate.felt.round(4))
+    header += ["examined", "area_mm2"]
+    columns += [~unexamined(estimate), estimate.limb.cell_areas_mm2(estimate.grid)]
     content = io.BytesIO()
     table = np.stack(columns, axis=-1)[estimate.labels != UNKNOWN]
     np.savetxt(content, table, "%.4g", ",", header=",".join(header), comments="")
@@ -134,8 +134,8 @@ def _figures(session: Session, estimate: Estimate) -> dict[str, Drawing]:
     named = {finger for trial in session.trials_for("map") for finger in trial.answer.fingers}
     figures = {"answers": _figure(session, pictures.probes(FIGURE_ROOM_MM), named, key)}
     if not estimate.doubt:
-        key = "Seen from outside. White: no finger. Grey: not mapped. Hatched: painful."
-        present = [finger for finger in FINGERS if (estimate.labels == finger).any()]
+        key = "White: no finger. Grey: not examined. Stripes: two fingers. Hatched: keep off."
+        present = [part for part, cells in felt_cells(estimate).items() if cells.any()]
         figures["map"] = _figure(session, pictures.map(FIGURE_ROOM_MM), present, key)
     return figures
 
@@ -156,9 +156,7 @@ def _figure(session: Session, plot: Drawing, present: Collection[int], key: str)
     return figure
 
 
-def _matlab(session: Session, estimate: Estimate, answers: list[dict[str, Any]]) -> bytes:
-    from scipy.io import savemat
-
+def _matlab(session: Session, estimate: Estimate, answers: list[Row]) -> bytes:
     header = session.header
     columns: dict[str, Any] = {}
     for name in answers[0]:
@@ -167,15 +165,16 @@ def _matlab(session: Session, estimate: Estimate, answers: list[dict[str, Any]])
         columns[name] = np.array(values, object if isinstance(values[0], str) else float)
     felt = [session.trials[row["question_id"] - 1].answer.fingers for row in answers]
     columns["felt"] = np.array([[finger in each for finger in FINGERS] for each in felt])
-    variables = {
+    variables: dict[str, Any] = {
         "format": float(FORMAT_VERSION),
         "session": {
             "pseudonym": header.pseudonym,
             "side": header.side,
-            "landmark": header.landmark,
-            "circumference_mm": float(header.circumference_mm or math.nan),
+            "landmark": session.limb.landmark,
+            "circumference_mm": float(session.limb.circumference_mm or math.nan),
+            "length_mm": float(session.limb.length_mm or math.nan),
             "started": _time(header.time),
-            "method": session.settings.method,
+            "method": trusted_settings(session).method,
             "simulated": session.simulated,
             "doubt": estimate.doubt or "",
         },
@@ -183,11 +182,15 @@ def _matlab(session: Session, estimate: Estimate, answers: list[dict[str, Any]])
         "notes": np.array([note.text for note in session.notes], object),
     }
     if not estimate.doubt:
-        x_mm, y_mm = _centres_mm(estimate)
-        variables |= {"labels": estimate.labels, "x_mm": x_mm, "y_mm": y_mm}
-        if estimate.probabilities is not None:
-            chances = np.where(estimate.labels == UNKNOWN, np.nan, estimate.probabilities)
-            variables["probabilities"] = np.moveaxis(chances, 0, -1).astype(np.float32)
-    content = io.BytesIO()
-    savemat(content, variables, oned_as="column", do_compression=True)
-    return content.getvalue()
+        centres_mm = estimate.limb.centres_mm(estimate.grid)
+        variables |= {
+            "labels": estimate.labels.astype(np.int8),
+            "x_mm": centres_mm[0, :, 0],
+            "y_mm": centres_mm[:, 0, 1],
+            "examined": ~unexamined(estimate),
+        }
+        for name, chances in ("probabilities", estimate.probabilities), ("felt", estimate.felt):
+            if chances is not None:
+                known = np.where(estimate.labels == UNKNOWN, np.nan, chances)
+                variables[name] = np.moveaxis(known, 0, -1).astype(np.float32)
+    return to_mat(variables)

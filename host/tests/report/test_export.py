@@ -1,6 +1,9 @@
 import csv
 import io
 import os
+import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,7 +23,14 @@ from phantommap.session.mapping import estimate_map
 
 SITES = Patch(15, 15.5, 3, 2), Patch(70, 20, 3, 2)
 MORE = (
-    Trial("map", "screen", SITES, Answer("fingers", (2, 1)), "vibration", levels=(400, 500)),
+    Trial(
+        "map",
+        "screen",
+        SITES,
+        Answer("fingers", (2, 1), True, "middle", "weak", "cold"),
+        "vibration",
+        levels=(400, 500),
+    ),
     Trial("map", "blank", (), Answer("nothing")),
     *(Trial("map", "repeat", SITES[:1], Answer(kind)) for kind in ("other", "unsure", "pain")),
     Trial("verify", "map", SITES[:1], Answer("fingers", (5,)), actuator=3, expected=1, run=1),
@@ -39,8 +49,7 @@ def test_command_writes_private_files_that_read_back(tmp_path, make_session):
     assert (read_map(folder / "map.csv") == labels).all()
     assert (read_map(folder / "map.png") == labels).all()
     assert [record[1:] for record in read_answers(folder / "answers.csv")] == [
-        (trial.sites, trial.answer.kind, trial.answer.fingers, trial.kind, True)
-        for trial in session.trials_for("map")
+        (trial.sites, trial.answer, trial.kind, True) for trial in session.trials_for("map")
     ]
     for name in "map", "answers":
         text = "".join(ElementTree.parse(folder / f"{name}-figure.svg").getroot().itertext())
@@ -102,3 +111,63 @@ def test_a_doubted_map_is_in_no_file(make_session, labels):
     files = exported_files(make_session(), estimate, ["csv", "svg", "mat"])
     assert files.keys() == {"answers.csv", "notes.csv", "answers-figure.svg", "session.mat"}
     assert "labels" not in loadmat(io.BytesIO(files["session.mat"]))
+
+
+@pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave")
+def test_octave_loads_accented_text_whole(tmp_path, make_session, labels):
+    texts = ["Zoë", "épicondyle latéral", "Ωμέγα 痛い", "ok 🙂 then", "é", ""]
+    session = make_session(*MORE, *map(Note, texts[2:]), pseudonym=texts[0], landmark=texts[1])
+    content = exported_files(session, Estimate(labels), ["mat"])["session.mat"]
+    (tmp_path / "s.mat").write_bytes(content)
+    script = """
+        s = load("s.mat");
+        for text = [{s.session.pseudonym; s.session.landmark}; s.notes]', disp(text{1}), end
+        printf("%d %g %s %d", s.labels(16, 86), s.x_mm(86), s.answers.finger{101}, ...
+               islogical(s.answers.felt))
+    """
+    command = ["octave-cli", "--norc", "--no-history", "--eval", script]
+    shown = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
+    assert shown.stdout.split("\n") == [*texts, "2 85.5 index+thumb 1"]
+    assert list(loadmat(io.BytesIO(content), simplify_cells=True)["notes"][:3]) == texts[2:5]
+
+
+def test_a_study_is_one_table_with_retest_agreement_and_a_copy_to_share(
+    tmp_path, make_session, labels
+):
+    probe = Trial("verify", "map", SITES[:1], Answer("stump"), "Dr Okafor's pen")
+    make_session(Note("lives in Bern"), probe, name="a.jsonl", days_ago=30, landmark="tattoo")
+    make_session(
+        name="b.jsonl", labels=np.where(labels == 4, 0, labels), pseudonym="p01", side="unknown"
+    )
+    make_session(name="c.jsonl", pseudonym="=Zoë")
+    make_session(Simulated("map.png"), name="d.jsonl", days_ago=2)
+    result = CliRunner().invoke(
+        main, ["export", str(tmp_path), "--out", str(out := tmp_path / "out")]
+    )
+    assert result.exit_code == 0, result.output
+
+    def table(name):
+        return list(csv.DictReader(io.StringIO((out / name).read_text("utf-8-sig"))))
+
+    rows = {(row["session"], row["finger"]): row for row in table("study.csv")}
+    assert len(rows) == 4 * 6
+    assert rows["c.jsonl", "thumb"]["wearer"] == "'=Zoë"
+    assert {session for (session, _), row in rows.items() if row["retest_visit"]} == {"b.jsonl"}
+    thumb, ring = rows["b.jsonl", "thumb"], rows["b.jsonl", "ring"]
+    assert (thumb["side"], thumb["visit"], thumb["retest_days"]) == ("left", "2", "30")
+    assert float(thumb["area_mm2"]) == pytest.approx(1200, rel=0.15)
+    assert (float(thumb["x_mm"]), float(thumb["y_mm"])) == pytest.approx((30, 25), abs=2)
+    assert float(thumb["retest_dice_percent"]) > 95
+    assert (ring["retest_dice_percent"], ring["retest_changed"]) == ("0.0", "1")
+    # The true maps agree on 94% of the skin, and would by chance on 64.1%.
+    assert float(thumb["retest_kappa"]) == pytest.approx(0.833, abs=0.04)
+
+    assert len(table("shared/answers.csv")) == len(table("answers.csv")) == 401
+    assert {row["code"] for row in table("shared/study.csv")} == {"W1", "W2"}
+    shared = "".join(path.read_text("utf-8") for path in (out / "shared").iterdir()).casefold()
+    for private in "p01", "zoë", "bern", "okafor", "tattoo", "jsonl":
+        assert private not in shared
+    assert not re.search(r"\d{4}-\d\d|\d:\d", shared)
+
+    shutil.copy(tmp_path / "a.jsonl", tmp_path / "a copy.jsonl")
+    assert "copies of one session" in CliRunner().invoke(main, ["export", str(tmp_path)]).output
