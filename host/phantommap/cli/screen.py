@@ -148,7 +148,7 @@ class Screen(Person):
         return (self._line([], f"{question} [y/N]") or "").strip().lower() in ("y", "yes")
 
     def fill_in(self, form: Sequence[Field]) -> dict[str, str]:
-        return {field.name: self._fill_in(field) for field in form}
+        return {each.name: each.default if each.optional else self._fill_in(each) for each in form}
 
     def _fill_in(self, field: Field) -> str:
         choices = f" ({', '.join(field.choices)})" if field.choices else ""

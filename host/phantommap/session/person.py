@@ -138,6 +138,7 @@ class Field:
     question: str
     choices: tuple[str, ...] = ()  # none: any text
     default: str = ""
+    optional: bool = False  # a front end that asks one line at a time leaves it at its default
 
 
 class StoppedError(PhantomMapError):
