@@ -45,15 +45,16 @@ def open_to_wearer(action: Action) -> bool:
 class Browser(Person):
     """While attending, a simulated board keeps `real_time`."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, map_shown: bool = False) -> None:
+        """The live map is hidden at first, so that it biases nobody."""
         self.desk = desk
         self.real_time: Callable[[], AbstractContextManager[None]] = nullcontext
         self.limb_view: LimbView | None = None  # from the first sitting on
-        self._progress = Progress("", 0, 0)
+        self.progress = Progress("", 0, 0)
         self._pace = Pace()
         self.messages: list[str] = []
-        self._map_shown = False  # hidden at first, so that it biases nobody
-        self._estimate: Estimate | None = None
+        self._map_shown = map_shown
+        self.estimate: Estimate | None = None
         self._pressed: Sequence[Sequence[float]] = ()
         self._wearer_stopped = False
 
@@ -86,8 +87,8 @@ class Browser(Person):
     def answer(self, question: Question) -> Reply:
         self._pressed = question.pressed
         self._begin("question", f"{question.instruction or 'Now.'} What was felt?", SETTLE_S)
-        self._refresh_map()
-        reply = self._next(self._answer_in)
+        self.refresh_map()
+        reply = self._next(self.answer_in)
         self._pressed = ()
         return reply
 
@@ -134,10 +135,10 @@ class Browser(Person):
     def _one_of(self, *wanted: str) -> Action:
         action = self.desk.take(wanted=wanted)
         assert action
-        self._done()
+        self.done()
         return action
 
-    def _answer_in(self, action: Action) -> Answer | None:
+    def answer_in(self, action: Action) -> Answer | None:
         if action.do != "answer":
             return None
         if action.role == "wearer":
@@ -161,7 +162,7 @@ class Browser(Person):
                 self.say(str(error))
                 continue
             if reply:
-                self._done(keep_messages=action.do == "go")
+                self.done(keep_messages=action.do == "go")
                 return reply
 
     def _unasked(self, action: Action) -> Reply | None:
@@ -178,7 +179,7 @@ class Browser(Person):
             return None if isinstance(reply, Answer) and reply != PAIN else reply
         if action.do == "map":
             self._map_shown = not self._map_shown
-            self._refresh_map()
+            self.refresh_map()
         elif action.do in ("point", "pin", "area") and self.limb_view:
             return self.limb_view.reply(action)
         return None
@@ -186,13 +187,13 @@ class Browser(Person):
     def _begin(self, phase: str, prompt: str, settle_s: float = 0.0, **view: Any) -> None:
         self.desk.begin(phase, settle_s, prompt=prompt, **self._picture(), **view)
 
-    def _done(self, keep_messages: bool = False) -> None:
+    def done(self, keep_messages: bool = False) -> None:
         if not keep_messages:
             self.messages.clear()
         self.desk.begin("busy", messages=list(self.messages))
 
     def _show_progress(self, progress: Progress) -> None:
-        self._progress = progress
+        self.progress = progress
         self.desk.show(
             title=progress.title,
             done=progress.done,
@@ -204,15 +205,15 @@ class Browser(Person):
             mapping=progress.live_map is not None,
         )
 
-    def _refresh_map(self) -> None:
+    def refresh_map(self) -> None:
         """After the question is up, so that nobody waits for the map."""
-        live_map, before = self._progress.live_map, self._estimate
-        self._estimate = live_map() if self._map_shown and live_map else None
-        if self._estimate or before:
+        live_map, before = self.progress.live_map, self.estimate
+        self.estimate = live_map() if self._map_shown and live_map else None
+        if self.estimate or before:
             self.desk.show(**self._picture())
 
     def _picture(self) -> dict[str, Any]:
         if self.limb_view is None:
             return {}
-        picture = self.limb_view.svg(self._estimate, self._pressed)
-        return {"picture": picture, "mapShown": self._estimate is not None}
+        picture = self.limb_view.svg(self.estimate, self._pressed)
+        return {"picture": picture, "mapShown": self.estimate is not None}
