@@ -69,7 +69,7 @@ def test_only_a_rough_map_is_called_one(make_session, labels, report):
 def test_every_section_of_a_simulated_session_says_so(make_session, labels, report):
     sections = report(make_session(Simulated("map.png")), Estimate(labels))
     assert "Simulated session" in sections.pop("header")
-    assert len(sections) == 7
+    assert len(sections) == 6
     assert all("SIMULATED" in text for text in sections.values())
 
 
@@ -169,10 +169,18 @@ def test_a_whole_limb(make_session, stump, stump_map, report):
     truth = (5, 60), (30, 60), (130, 45), (150, 150), (70, 100)
     assert stump.distance_mm(centres, truth).max() < 2.5
     assert (rows[0][4], rows[2][4], rows[3][4][:11]) == ("volar", "dorsal", "end, dorsal")
-    for words in "61 mm across", "22% of the fingers", "thumb and index on 4", "not examined":
+    for words in (
+        "No little",
+        "61 mm across",
+        "22% of the fingers",
+        "thumb and index on 4",
+        "not examined",
+    ):
         assert words in sections["map"]
     assert "search is not complete" in sections["map"]
     assert "not complete" not in report(session, replace(stump_map, surveyed=True))["map"]
+    everywhere = replace(stump_map, felt=np.maximum(stump_map.felt, stump_map.felt[2]))
+    assert "could have been missed is 61 mm" in report(session, everywhere)["map"]
     assert "thumb tip, strong, tingling 2, 55" in sections["sensations"]
     assert "skin graft (keep-out) ulnar 65, 30 20×10" in sections["forbidden"]
     assert "Pin 1, at 40, 20 Itches" in sections["notes"]

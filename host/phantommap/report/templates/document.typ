@@ -183,7 +183,7 @@
 }
 
 // The foot of the last page, for the examiner's own hand. It never takes a page to itself.
-#let remarks(node) = block(height: 1fr, spacing: 0mm, layout(room => {
+#let remarks(node) = block(height: 1fr, spacing: 0mm, layout(room => block(height: room.height, {
   let (title, ..fields) = elements(node)
   let rule(colour) = line(length: 100%, stroke: 0.2mm + colour)
   let lines = int((room.height - signature - 14mm) / 8mm)
@@ -192,7 +192,7 @@
     let named(field) = stack(spacing: 1.5mm, rule(grey), text(8pt, grey, field.children.join()))
     place(bottom, grid(columns: (1fr,) * fields.len(), gutter: 6mm, ..fields.map(named)))
   }
-}))
+})))
 
 #set document(title: data.title)
 #set page(
