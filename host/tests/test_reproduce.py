@@ -26,6 +26,8 @@ TINY = Scale(
     timing_maps=1,
     curve_maps=1,
     curve_answers=(6, 12),
+    limbs=1,
+    limb_answers=8,
 )
 
 
@@ -83,14 +85,14 @@ def test_an_interrupted_run_does_only_the_jobs_left(tmp_path):
 
 def test_no_file_is_replaced_unasked(tmp_path):
     (table := tmp_path / "shift.csv").write_text("mine")
-    with pytest.raises(PhantomMapError, match="--force"):
+    with pytest.raises(PhantomMapError, match="not from a run with these settings"):
         run(tmp_path)
     assert list(tmp_path.iterdir()) == [table]
     run(tmp_path, force=True)
     assert table.read_text().startswith("shift,E_A,E_A_published")
     table.write_text("edited")
     run(tmp_path, only=["maps", "shift"])
-    with pytest.raises(PhantomMapError, match="--force"):
+    with pytest.raises(PhantomMapError, match="not from a run with these settings"):
         run(tmp_path, seed=5)
     assert table.read_text() == "edited"
 

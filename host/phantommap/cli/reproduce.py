@@ -33,6 +33,13 @@ BESIDE_COLUMNS = 4  # with more, a published figure in each cell does not fit 80
     multiple=True,
     help=f"Run this experiment; may be repeated. One of {', '.join(EXPERIMENTS)}.",
 )
+@click.option(
+    "--method",
+    "methods",
+    metavar="MODULE:CLASS",
+    multiple=True,
+    help="A method of your own, to run beside ours in curves and limbs; may be repeated.",
+)
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the generated maps.")
 @click.option("--jobs", type=click.IntRange(1, 256), help="Processes. [default: one per core]")
 @click.option("--force", is_flag=True, help="Work the results out again, and replace the files.")
@@ -42,12 +49,13 @@ def command(
     out: Path | None,
     quick: bool,
     only: tuple[str, ...],
+    methods: tuple[str, ...],
     seed: int,
     jobs: int | None,
     force: bool,
     as_json: bool,
 ) -> None:
-    """Repeat the paper's experiments, beside its published figures.
+    """Repeat the paper's experiments, and compare methods on whole limbs.
 
     Each experiment writes CSV tables and a plot. MAPS are map files or NPZ sets of your own, which
     take the place of the paper's five reported maps. The same command resumes an interrupted run.
@@ -55,6 +63,7 @@ def command(
     \b
     Example:
       phantommap reproduce --quick
+      phantommap reproduce --only limbs
       phantommap reproduce arm1.png arm2.csv --only reported
     """
     from phantommap.maps.files import read_maps
@@ -68,7 +77,13 @@ def command(
     options: dict[str, Any] = {"seed": seed, "force": force, "jobs": jobs or -1}
     results = {}
     for name, table in reproduce(
-        out, QUICK if quick else FULL, only=only, maps=own, progress=progress, **options
+        out,
+        QUICK if quick else FULL,
+        only=only,
+        maps=own,
+        methods=methods,
+        progress=progress,
+        **options,
     ):
         results[name] = {"title": table.title, "note": table.note, "rows": table.rows}
         if not as_json:

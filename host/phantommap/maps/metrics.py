@@ -83,3 +83,19 @@ def as_labels(values: ArrayLike, name: str) -> NDArray[np.int8]:
     if not valid.all():
         raise PhantomMapError(f"{name} holds the value {values[~valid][0]}. {advice}")
     return np.array(values, np.int8)
+
+
+def felt_masks(truth: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """(finger, rows, cols), from one map or a stack of those that are felt together."""
+    return np.array([(truth.reshape(-1, *truth.shape[-2:]) == f).any(axis=0) for f in FINGERS])
+
+
+def felt_error_percent(
+    truth: NDArray[np.integer], felt: NDArray[np.floating], areas: NDArray[np.floating]
+) -> float:
+    """Finger skin that is wrongly added or left out, over the true fingers' area.
+
+    On a whole limb this says more than E_A, which empty skin dilutes. `felt` is as in `Estimate`.
+    """
+    true = felt_masks(truth)
+    return 100 * float((areas * (true != (felt[:5] > 0.5))).sum() / (areas * true).sum())

@@ -35,7 +35,8 @@ METHODS: dict[str, dict[str, Any]] = {
 
 def curves(study: Study) -> Table:
     subjects, budgets = study.generated(study.scale.curve_maps), study.scale.curve_answers
-    jobs = [partial(_sessions, each, name, budgets) for name in METHODS for each in subjects]
+    methods = study.methods(METHODS)
+    jobs = [partial(_sessions, each, budgets, *method) for method in methods for each in subjects]
     note = ""
     if find_spec("skactiveml"):
         jobs += [partial(peer_sessions, subject, budgets) for subject in subjects]
@@ -46,16 +47,14 @@ def curves(study: Study) -> Table:
     return summarise(title, rows, ["method"], [str(answers) for answers in budgets], note=note)
 
 
-def _sessions(subject: Subject, name: str, budgets: Sequence[int]) -> list[Row]:
-    """An SVM plans its grid for a budget, so each budget is a session of its own. The adaptive
-    method's session is stopped along the way."""
-    truth, settings = subject.truth(), METHODS[name]
-    rows = []
-    calibration = Calibration(max_answers=max(budgets), seed=subject.seed[1], **settings)
+def _sessions(
+    subject: Subject, budgets: Sequence[int], name: str, settings: dict[str, Any], _: str
+) -> list[Row]:
+    """Methods plan for their budget, so each budget is a session of its own."""
+    truth, rows = subject.truth(), []
     for answers in budgets:
-        if settings["method"] != "adaptive":
-            calibration = Calibration(max_answers=answers, seed=subject.seed[1], **settings)
-        while len(calibration.observations) < answers and (probe := calibration.ask()):
+        calibration = Calibration(max_answers=answers, seed=subject.seed[1], **settings)
+        while probe := calibration.ask():
             calibration.tell(_felt(truth, probe))
         figures = measures(truth, calibration.estimate().labels)
         rows.append({"map": subject.name, "method": name, "answers": answers} | figures)

@@ -11,9 +11,10 @@ from typing import Any
 import joblib
 
 from phantommap.errors import PhantomMapError
+from phantommap.files import write_whole
 from phantommap.research.trials import Row
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORK = ".reproduce"
 
 Job = partial[list[Row]]
@@ -43,13 +44,14 @@ class Folder:
             if taken and not ours and not force:
                 raise PhantomMapError(
                     f"{taken[0]} is not from a run with these settings and maps. Use another "
-                    "--out, or add --force to replace it."
+                    "folder, or have it replaced.",
+                    option="force",
                 )
         (self.path / WORK).mkdir(parents=True, exist_ok=True)
         for name, mark in marks.items():
             for path in (*self._results(name), self._work(name, ".ndjson")) if force else ():
                 path.unlink(missing_ok=True)
-            _write_whole(self._work(name, ".settings"), mark.encode())
+            write_whole(self._work(name, ".settings"), mark.encode())
 
     def run(self, experiment: str, jobs: Sequence[Job]) -> list[Row]:
         """The rows of all the jobs, in order. Only those not yet in the folder are worked out."""
@@ -78,7 +80,7 @@ class Folder:
         """
         for path, content in zip(self._results(experiment), contents, strict=True):
             if content and (experiment in self._worked_on or not path.exists()):
-                _write_whole(path, content())
+                write_whole(path, content())
 
     def _results(self, experiment: str) -> list[Path]:
         return [self.path / (experiment + ending) for ending in (".csv", "-per-map.csv", ".png")]
@@ -89,9 +91,3 @@ class Folder:
 
 def _keyed(key: str, job: Job) -> dict[str, list[Row]]:
     return {key: job()}
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    unfinished = path.with_name(f".{path.name}.part")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)

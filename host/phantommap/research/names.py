@@ -12,4 +12,5 @@ EXPERIMENTS = (
     "timing",
     "claims",
     "curves",
+    "limbs",
 )

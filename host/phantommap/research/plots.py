@@ -1,6 +1,7 @@
 """A picture of each experiment's table."""
 
 import io
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -90,11 +91,28 @@ def _shift(figure: Figure, table: Table) -> None:
 def _curves(figure: Figure, table: Table) -> None:
     axes = figure.subplots()
     answers = [int(name) for name in table.values]
-    for row, marker in zip(table.rows, "osD^v<>PXph*", strict=False):
+    for row, marker in zip(table.rows, itertools.cycle("osD^v<>PXph*")):
         axes.plot(answers, [row[name] for name in table.values], marker=marker, label=row["method"])
     axes.set(xlabel="Answers", ylabel=ERROR, xticks=answers)
     _finish(figure, axes.axhline, table)
     axes.set_ylim(bottom=0)
+
+
+def _limbs(figure: Figure, table: Table) -> None:
+    names = [f"{row['method']} ({row['wearer']})" for row in table.rows]
+    titles = {
+        "error": "Error, % of the fingers' area",
+        "missed": "Regions missed, %",
+        "served": "Fingers served, %",
+    }
+    colours = [
+        "#0072b2" if row["method"].startswith("adaptive") else "#e69f00" for row in table.rows
+    ]
+    for axes, name in zip(figure.subplots(1, len(titles), sharey=True), titles, strict=True):
+        bars = axes.barh(names, [row[name] or 0 for row in table.rows], color=colours)
+        axes.bar_label(bars, fmt="%.0f", padding=2)
+        axes.set(xlabel=titles[name], ylim=(len(names) - 0.4, -0.6))
+        axes.margins(x=0.15)
 
 
 def _finish(figure: Figure, draw_line: Callable[..., Any], table: Table) -> None:
@@ -112,4 +130,5 @@ PLOTS: dict[str, Callable[[Figure, Table], None]] = {
     "shift": _shift,
     "timing": _timing,
     "curves": _curves,
+    "limbs": _limbs,
 }

@@ -1,13 +1,17 @@
 """What the experiments share: how large they are, their maps and their tuned parameters."""
 
+import hashlib
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from phantommap.learn.methods import method_class
 from phantommap.learn.svm.model import Parameters
 from phantommap.maps.generator import KINDS, SET_SIZE, SHAPE, set_member
 from phantommap.maps.transforms import paper_transforms, resize, transform
@@ -29,6 +33,8 @@ class Scale:
     timing_maps: int = 20
     curve_maps: int = 12
     curve_answers: Sequence[int] = (20, 33, 50, 75, 100)
+    limbs: int = 24
+    limb_answers: int = 100
 
 
 FULL = Scale()
@@ -42,7 +48,14 @@ QUICK = Scale(
     timing_maps=2,
     curve_maps=2,
     curve_answers=(20, 33),
+    limbs=1,
+    limb_answers=50,
 )
+
+
+def version_of(method: str) -> str:
+    """Changes whenever the method's own file does, so that no stale result is taken up again."""
+    return hashlib.sha256(Path(inspect.getfile(method_class(method))).read_bytes()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,12 @@ class Study:
     scale: Scale = FULL
     seed: int = 0  # of the scored set of maps; the tuning maps have the next
     own_maps: Sequence[NDArray[np.int8]] = ()
+    own_methods: Sequence[str] = ()  # each as module:Class
+
+    def methods(self, ours: dict[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any], str]]:
+        """Ours and the user's: each one's name, its settings for `Calibration`, and its version."""
+        own = [(name, {"method": name}, version_of(name)) for name in self.own_methods]
+        return [*((name, settings, "") for name, settings in ours.items()), *own]
 
     def generated(self, count: int | None = None) -> list[Subject]:
         return [
