@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.fingers import LABEL_COUNT, NOTHING, UNKNOWN
+from phantommap.maps.fingers import FINGERS, LABEL_COUNT, NOTHING, UNKNOWN
 
 MEANINGS = {
     "E_A": "any wrong label",
