@@ -11,7 +11,6 @@ from phantommap.cli.common import (
     next_step,
     print_json,
     print_table,
-    refuse_overwrite,
 )
 from phantommap.maps.fingers import NAMES
 
@@ -25,28 +24,29 @@ DEFAULT_FOLDER = "phantommap-demo"
 )
 @json_option
 def command(out: Path | None, seed: int, as_json: bool) -> None:
-    """Run the whole path on simulated boards and a simulated wearer.
+    """Run the whole path on a simulated limb, wearer and board.
 
-    It maps the limb on a dense rig, with the adaptive method and with the paper's. It then fits a
-    socket, uploads the profile, power-cycles the socket, and presses each fingertip with no host.
+    It maps a whole forearm, with the adaptive method and with the paper's. It then designs a cuff
+    to print, uploads the profile, power-cycles the cuff, and presses each fingertip with no host.
 
     \b
     Example:
       phantommap demo --out demo
     """
-    from phantommap.cli.demo_story import Demo
+    from phantommap.research.demo import Demo
 
     if out is None:
         names = (f"{DEFAULT_FOLDER}-{n}" if n > 1 else DEFAULT_FOLDER for n in count(1))
         out = next(path for path in map(Path, names) if not path.exists())
     demo = Demo(out, seed, say=lambda text: click.echo(text, err=as_json))
-    refuse_overwrite(demo.files, force=False)
-    errors_percent, felt = demo.run()
+    errors_percent, finger_errors_percent, felt, socket = demo.run()
     if as_json:
         print_json(
             {
                 "simulated": True,
                 "error_percent": errors_percent,
+                "finger_error_percent": finger_errors_percent,
+                "files": [str(path) for path in socket.paths],
                 "felt": {NAMES[finger]: [NAMES[f] for f in felt[finger]] for finger in felt},
                 "report": str(demo.report),
             }

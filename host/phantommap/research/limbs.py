@@ -32,8 +32,8 @@ SHIFT_MM, DIRECTIONS = 5.0, 8
 FIGURES = ("answers", "error", "expected", "missed", "gap_mm", "served", "wrong")
 NOTE = (
     f"error: wrong finger skin, in % of the fingers' area. missed: % of regions over "
-    f"{LEAST_REGION_MM2 // 100} cm². served: % of fingers felt alone on a five-actuator socket worn "
-    f"{SHIFT_MM:g} mm off. wrong: % of its actuators that evoke another finger."
+    f"{LEAST_REGION_MM2 // 100} cm². served: % of fingers felt alone on a five-actuator socket "
+    f"worn {SHIFT_MM:g} mm off. wrong: % of its actuators that evoke another finger."
 )
 
 
