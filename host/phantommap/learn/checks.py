@@ -44,7 +44,7 @@ class Checks:
     def on_suspicion(self, surface: Surface, observations: Sequence[Observation]) -> Probe | None:
         """A check that would help to tell a map from guessing, while the answers leave it open."""
         asked = len(observations)
-        draw = self._random(1, asked).random()
+        draw = self._random(1, asked).random()  # so that the wearer cannot foresee one
         if draw > 0.6:
             return None
         found = assess(observations, surface)

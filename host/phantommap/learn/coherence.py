@@ -5,7 +5,6 @@ would give it, whatever the place. The ratio of the two is a sequential likeliho
 stays honest however the questions were chosen.
 """
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,8 @@ PARTS = 6  # five fingers and the palm
 REACHES_MM, TRUSTS = (10.0, 18.0, 32.0), (0.6, 0.88)
 NEAREST_MM = 3.0  # closer touches than this all count about the same
 # Some guessers tend to give their last answer again. The chance that they do, and how many such.
-HABITS = {0.0: 0.98, 0.4: 0.01, 0.75: 0.01}
+HABITS = {0.0: 0.8, 0.4: 0.1, 0.75: 0.1}
+HABIT_MM = 25.0
 
 _HOLDS = (np.arange(2**PARTS)[:, None] >> np.arange(PARTS) & 1).astype(float)  # (answer, part)
 
@@ -64,9 +64,18 @@ def coherence(points: Floats, questions: NDArray[np.intp], answers: NDArray[np.i
             ratios = np.log(mapped / mapped.sum(axis=1, keepdims=True) / guessed)
             totals.append(ratios[numbers, answers].sum())
             powers.append(-(guessed * ratios).sum())
-    again = (
-        np.array([a == b for a, b in itertools.pairwise(answers)]) / guessed[numbers, answers][1:]
-    )
-    habits = [np.log(share) + np.log(1 - p + p * again).sum() for p, share in HABITS.items()]
-    log_odds = np.logaddexp.reduce(totals) - np.log(len(totals)) - np.logaddexp.reduce(habits)
-    return Coherence(float(log_odds), float(min(powers)))
+    log_odds = np.logaddexp.reduce(totals) - np.log(len(totals))
+    starts = sites.cumsum() - sites
+    far = squares[starts[1:], starts[:-1]] > HABIT_MM**2
+    again = (answers[1:] == answers[:-1]) / guessed[numbers, answers][1:]
+    return Coherence(float(log_odds) - _habit_gain(again, far), float(min(powers)))
+
+
+def _habit_gain(again: Floats, far: NDArray[np.bool_]) -> float:
+    """How much better a guesser explains the answers if they tend to give the last one again.
+
+    A map repeats itself between neighbouring touches too, so only far ones can show the habit.
+    """
+    gains = {chance: np.log(1 - chance + chance * again) for chance in HABITS}
+    habit = max(HABITS, key=lambda chance: np.log(HABITS[chance]) + gains[chance][far].sum())
+    return max(float(np.log(HABITS[habit]) + gains[habit].sum()), 0)

@@ -13,13 +13,15 @@ from phantommap.learn.questions import Observation, Surface
 from phantommap.maps.geometry import Grid, Site
 
 # Equally likely rates at which blanks are felt as a finger. They are assumptions, and wide ones.
-HONEST_FALSE_ALARMS = (0.01, 0.1, 0.35)
+HONEST_FALSE_ALARMS = (0.01, 0.1, 0.25)
 GUESSED_FALSE_ALARMS = (0.05, 0.5, 0.9)
 # A short session is believed unless it speaks for guessing. The more that it could have shown, the
 # more it has to speak for a map.
-LEAST_LOG_ODDS, MOST_NEEDED_LOG_ODDS, NEEDED_PER_POWER = -math.log(30), 1.5, 2.0
+LEAST_LOG_ODDS, MOST_LOG_ODDS = -math.log(100), math.log(15)
+FULL_TOUCHES, RISE, RISE_PER_POWER = 80, 4.0, 2.5
 SETTLED_LOG_ODDS = 7.0  # no more checks are needed
 UNIFORM_SHARE = 0.85  # of touches: with so many answered alike, only blanks can tell
+FEWEST_BLANKS = 5  # for that
 STRAY_SHARE = 0.08  # of touches: so few fingers, if none is confirmed, may all be imagined
 CONFIRMING_MM = 15.0
 MOST_COMPARED = 400  # answers; more would not change the verdict
@@ -51,23 +53,25 @@ class Reliability:
     @property
     def map_log_odds(self) -> float:
         """For a map against guessing, from the blanks and from where fingers were felt."""
-        honest, guessed = (
-            sum(p**hits * (1 - p) ** (blanks - hits) for p in rates)
-            for rates in (HONEST_FALSE_ALARMS, GUESSED_FALSE_ALARMS)
-            for blanks in [min(self.blanks, 100)]
-            for hits in [self.false_alarms * blanks / max(self.blanks, 1)]
+        rates, clean = (
+            np.array([HONEST_FALSE_ALARMS, GUESSED_FALSE_ALARMS]),
+            self.blanks - self.false_alarms,
         )
-        return math.log(honest / guessed) + (0 if self.uniform else self.coherence.log_odds)
+        logs = self.false_alarms * np.log(rates) + clean * np.log1p(-rates)
+        honest, guessed = np.logaddexp.reduce(logs, axis=1).tolist()
+        return honest - guessed + (0 if self.uniform else self.coherence.log_odds)
 
     @property
     def guessing(self) -> bool:
         power = 0 if self.uniform else self.coherence.power
-        needed = min(LEAST_LOG_ODDS + NEEDED_PER_POWER * power, MOST_NEEDED_LOG_ODDS)
-        return self.map_log_odds < needed
+        rise = min(self.touches / FULL_TOUCHES, 1) ** 2 * (RISE + RISE_PER_POWER * power)
+        return self.map_log_odds < min(LEAST_LOG_ODDS + rise, MOST_LOG_ODDS)
 
     @property
     def wants_blanks(self) -> bool:
-        return self.uniform and self.blanks < 5
+        """A guesser who mostly names a finger gives themselves away on blanks."""
+        undecided = self.blanks < FEWEST_BLANKS if self.uniform else self.wants_repeats
+        return undecided and self.named > self.touches / 2
 
     @property
     def wants_repeats(self) -> bool:
@@ -81,11 +85,12 @@ class Reliability:
         if (self.guessing or not self.confirmed) and self.named <= STRAY_SHARE * self.touches:
             return self.no_map
         if self.guessing:
+            blanks = f"; {self.false_alarms} of {self.blanks} blanks were felt as a finger"
+            repeats = f"; {self.consistent} of {self.repeats} repeats got the same answer"
             return (
-                "The answers look like guessing: they do not depend on where the skin was touched, "
-                f"{self.false_alarms} of {self.blanks} blanks were felt as a finger, and "
-                f"{self.consistent} of {self.repeats} repeats got the same answer. Explain that "
-                "'no finger' is a good answer, let the wearer rest, and start a new session."
+                "The answers look like guessing: they do not depend on where the skin was touched"
+                f"{blanks * bool(self.blanks)}{repeats * bool(self.repeats)}. Explain that 'no "
+                "finger' is a good answer, let the wearer rest, and start a new session."
             )
         return None
 

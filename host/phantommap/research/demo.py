@@ -1,6 +1,7 @@
 """The whole path on a made-up limb: from its map, through a cuff, to a fingertip that is felt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,14 +27,18 @@ from phantommap.session.profile import upload
 from phantommap.session.record import read_session
 from phantommap.session.sitting import sitting
 from phantommap.session.verify import verify
+from phantommap.sim.contact import Contact
 from phantommap.sim.participant import Participant, SimulatedWearer
 from phantommap.sim.server import SimulatedBoard
 
 GIRTHS_MM, LENGTH_MM = {0: 260, 60: 235, 110: 190}, 140
 FINGER_MM2 = (500, 2500)  # each finger's skin, so that each has room for an actuator
-CUFF = Design("vibrator", "pwm")
+CUFF = Design("vibrator", "pca9685")
 BOOT_S, ARMING_S, PRESS_S = 1.0, 2.0, 0.8
 PRESS_NEWTONS = 5.0
+
+# Presses a fingertip. Gives what then reached the skin, and what the wearer felt.
+Press = Callable[[int], tuple[Sequence[Contact], tuple[int, ...]]]
 
 
 class Outcome(NamedTuple):
@@ -75,11 +80,9 @@ class Demo:
             "paper": self.map(self.paper_session, "paper"),
             "adaptive": self.map(self.session, "adaptive", person),
         }
-        socket = layout_socket(
-            self.session, len(FINGERS), design=CUFF, out=self.report.with_name("cuff")
-        )
-        self._say(f"Cuff: {len(socket.fitting.active)} vibrators placed, ready to print.")
-        felt = self.wear(socket.fitting)
+        socket = self.design()
+        with self.worn(socket.fitting) as press:
+            felt = {finger: press(finger)[1] for finger in FINGERS}
         session, others = read_session(self.session), {"paper": maps["paper"]}
         write_report(self.report, session, maps["adaptive"], truth=self.truth, others=others)
         return Outcome(
@@ -105,25 +108,36 @@ class Demo:
         areas_mm2 = self.limb.cell_areas_mm2(estimate.grid)
         return felt_error_percent(self.truth, estimate.felt, areas_mm2)
 
-    def wear(self, fitting: Fitting) -> dict[int, tuple[int, ...]]:
-        """Fits the cuff's board, which runs the real firmware, and presses each fingertip."""
+    def design(self) -> FittedSocket:
+        """A cuff for the adaptive session's map, with its files."""
+        out = self.report.with_name("cuff")
+        socket = layout_socket(self.session, len(FINGERS), design=CUFF, out=out)
+        self._say(f"Cuff: {len(socket.fitting.active)} vibrators placed, ready to print.")
+        return socket
+
+    @contextmanager
+    def worn(self, fitting: Fitting) -> Iterator[Press]:
+        """Fits the cuff's board, which runs the real firmware, and leaves it to run alone."""
         with SimulatedBoard(fitting.board, real_time=True) as board:
-            with connect(board.port) as (device, control):
-                with sitting(self.session, SimulatedWearer(self.truth, control), device) as sit:
-                    verify(sit)
-                    upload(sit)
+            with (
+                connect(board.port) as (device, control),
+                sitting(self.session, SimulatedWearer(self.truth, control), device) as sit,
+            ):
+                verify(sit)
+                upload(sit)
             self._say("Comfort set, sites tested blind, profile uploaded.")
-            control, wearer = board.control, Participant(self.truth, limb=self.limb)
-            control.power_cycle()
-            control.sleep(BOOT_S)
-            control.press_button("arm", ARMING_S)
+            bench, wearer = board.control, Participant(self.truth, limb=self.limb)
+            bench.power_cycle()
+            bench.sleep(BOOT_S)
+            bench.press_button("arm", ARMING_S)
             self._say("Host detached, power cycled, button held: the cuff now runs alone.")
-            felt = {}
-            for finger in FINGERS:
-                control.take_contacts()
+
+            def press(finger: int) -> tuple[Sequence[Contact], tuple[int, ...]]:
+                bench.take_contacts()
                 for newtons in PRESS_NEWTONS, 0.0:
-                    control.set_force(finger, newtons)
-                    control.sleep(PRESS_S)
-                contacts = control.take_contacts()
-                felt[finger] = wearer.feel(contacts, fitting.board.size_mm, fitting.placement)
-        return felt
+                    bench.set_force(finger, newtons)
+                    bench.sleep(PRESS_S)
+                contacts = bench.take_contacts()
+                return contacts, wearer.feel(contacts, fitting.board.size_mm, fitting.placement)
+
+            yield press

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from phantommap.learn.questions import Observation, Probe
+from phantommap import Calibration
+from phantommap.learn.questions import Observation, Probe, Surface
 from phantommap.learn.reliability import assess
 from phantommap.maps.generator import set_member
 from phantommap.maps.geometry import Grid, Site
 from phantommap.sim.participant import Participant
 
-GRID = Grid()
+GRID, PATCH = Grid(), Surface()
 FINE = [Site(row, col, 2, 2) for row in range(4, 100, 10) for col in range(4, 100, 10)]
 COARSE = [Site(row, col, 15, 9) for row in (10, 40, 70) for col in range(5, 100, 20)]
 
@@ -20,7 +21,7 @@ def doubts(sites, style, maps):
     for seed, truth in enumerate(maps):
         wearer = Participant(truth, style, seed)
         answers = [answer([site], *wearer.feel_patches([GRID.patch(site)])) for site in sites]
-        yield assess(answers, GRID).doubt or ""
+        yield assess(answers, PATCH).doubt or ""
 
 
 @pytest.fixture(scope="module")
@@ -33,14 +34,14 @@ def test_rates_are_counted():
     answers = [answer([]), answer([]), answer([]), answer([], 2), answer([first], 1)]
     answers += [answer([first], 1), answer([first, second], 1, 2), answer([second, first], 2)]
     answers += [Observation(Probe((first,)), None), Observation(Probe(()), None)]
-    found = assess(answers, GRID)
+    found = assess(answers, PATCH)
     assert (found.blanks, found.false_alarm_percent) == (4, 25)
     assert (found.repeats, found.consistency_percent) == (2, 50)
     assert (found.touches, found.unsure) == (4, 2)
 
 
 def test_without_blanks_or_repeats_there_are_no_rates():
-    found = assess([answer(FINE[:1], 1)], GRID)
+    found = assess([answer(FINE[:1], 1)], PATCH)
     assert (found.false_alarm_percent, found.consistency_percent, found.doubt) == (None,) * 3
 
 
@@ -57,9 +58,36 @@ def test_a_few_imagined_fingers_are_no_map():
 
 def test_one_small_region_is_a_map():
     answers = [answer([site], *[4] * (site in FINE[44:46])) for site in FINE]
-    assert assess(answers, GRID).doubt is None
+    assert assess(answers, PATCH).doubt is None
 
 
 def test_naming_one_finger_whatever_happens_is_guessing():
     answers = [answer([site], 1) for site in FINE] + [answer([], 1)] * 10
-    assert "guessing" in assess(answers, GRID).doubt
+    assert "guessing" in assess(answers, PATCH).doubt
+
+
+@pytest.mark.parametrize("axis", ["row", "col"])
+def test_a_sheet_in_raster_order_is_no_habit(axis):
+    answers = [answer([site], *[1] * (getattr(site, axis) < 50)) for site in FINE]
+    assert assess(answers, PATCH).doubt is None
+
+
+def test_a_coin_toss_on_a_sheet_is_guessing():
+    tosses = (np.random.default_rng(seed).integers(2, size=len(FINE)) for seed in range(20))
+    sheets = ([answer([s], *[2] * n) for s, n in zip(FINE, each, strict=True)] for each in tosses)
+    assert all("guessing" in assess(answers, PATCH).doubt for answers in sheets)
+
+
+@pytest.mark.parametrize("choices", [[[], [2]], [[1]], [[], *[[1]] * 4], [[], [1], [2], [3], [4]]])
+def test_a_guesser_is_checked_and_refused_under_an_svm_too(choices):
+    calibration, rng = Calibration("paper"), np.random.default_rng(0)
+    while calibration.ask():
+        calibration.tell(choices[rng.integers(len(choices))])
+    assert {each.probe.kind for each in calibration.observations} & {"blank", "repeat"}
+    assert "guessing" in calibration.estimate().doubt
+
+
+def test_a_wearer_with_a_map_loses_no_touch_of_an_svm_to_checks(run, maps):
+    calibration = run(maps[0], "unsure", method="paper")
+    assert {each.probe.kind for each in calibration.observations} == {"map"}
+    assert calibration.estimate().doubt is None
