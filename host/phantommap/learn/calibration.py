@@ -8,7 +8,7 @@ import numpy as np
 
 from phantommap.errors import PhantomMapError
 from phantommap.learn.checks import Checks
-from phantommap.learn.coverage import SURVEY_GAP_MM, examined, gap_mm
+from phantommap.learn.coverage import SURVEY_GAP_MM, examined, gap_mm, touched_sites
 from phantommap.learn.methods import is_method, make_method
 from phantommap.learn.names import GOALS
 from phantommap.learn.questions import Estimate, Method, Observation, Probe, Surface, sketch
@@ -118,6 +118,7 @@ class Calibration:
             doubt=estimate.doubt or reliability.doubt or empty,
             findings=reliability.findings() | estimate.findings,
             examined=examined(surface, observations),
+            touched_mm=surface.positions_mm(touched_sites(observations)),
             gap_mm=gap,
             surveyed=gap <= SURVEY_GAP_MM,
         )

@@ -19,6 +19,7 @@ NEAREST_MM = 3.0  # closer touches than this all count about the same
 # Some guessers tend to give their last answer again. The chance that they do, and how many such.
 HABITS = {0.0: 0.8, 0.4: 0.1, 0.75: 0.1}
 HABIT_MM = 25.0
+RASTER_SHARE = 0.7  # of the touches lie next to the one before
 
 _HOLDS = (np.arange(2**PARTS)[:, None] >> np.arange(PARTS) & 1).astype(float)  # (answer, part)
 
@@ -34,6 +35,10 @@ def coherence(points: Floats, questions: NDArray[np.intp], answers: NDArray[np.i
     if count < 2:
         return Coherence(0.0, 0.0)
     sites = np.bincount(questions)
+    if sites.max() == 1 and _in_raster(points):
+        # In that order the last answers alone would foretell the next, on a true map too.
+        order = np.random.default_rng(0).permutation(count)
+        points, answers = points[order], answers[order]
     in_question = (questions == numbers[:, None]).astype(np.float32)
     # A guesser's answers come at their own rates, which are learnt as the session goes on.
     given = np.eye(len(_HOLDS))[answers]
@@ -69,6 +74,12 @@ def coherence(points: Floats, questions: NDArray[np.intp], answers: NDArray[np.i
     far = squares[starts[1:], starts[:-1]] > HABIT_MM**2
     again = (answers[1:] == answers[:-1]) / guessed[numbers, answers][1:]
     return Coherence(float(log_odds) - _habit_gain(again, far), float(min(powers)))
+
+
+def _in_raster(points: Floats) -> bool:
+    apart = apart_mm(points, points)
+    spacing_mm = np.where(apart > 1, apart, np.inf).min(axis=1)
+    return bool(np.mean(np.diag(apart, 1) <= 1.7 * spacing_mm[1:]) > RASTER_SHARE)
 
 
 def _habit_gain(again: Floats, far: NDArray[np.bool_]) -> float:

@@ -105,6 +105,7 @@ class Estimate:
     gap_mm: float | None = None  # the widest disc of mapped skin that was never touched
     surveyed: bool = False  # whether the search has covered all the mapped skin
     finger_error_percent: float | None = None  # the expected error, over the fingers' area
+    touched_mm: NDArray[np.floating] | None = None  # (site, 2): x and y of those that were answered
 
     def felt_at(self, points_mm: ArrayLike) -> NDArray[np.floating]:
         """(points, 5): the chance that each finger is felt at the skin nearest to each point."""

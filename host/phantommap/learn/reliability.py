@@ -10,7 +10,7 @@ import numpy as np
 from phantommap.learn.coherence import Coherence, coherence
 from phantommap.learn.coverage import apart_mm
 from phantommap.learn.questions import Observation, Surface
-from phantommap.maps.geometry import Grid, Site
+from phantommap.maps.geometry import Site
 
 # Equally likely rates at which blanks are felt as a finger. They are assumptions, and wide ones.
 HONEST_FALSE_ALARMS = (0.01, 0.1, 0.25)
@@ -108,8 +108,7 @@ class Reliability:
         return {name: getattr(self, name) for name in names.split()}
 
 
-def assess(observations: Sequence[Observation], surface: Surface | Grid) -> Reliability:
-    surface = Surface(surface) if isinstance(surface, Grid) else surface
+def assess(observations: Sequence[Observation], surface: Surface) -> Reliability:
     answered = [
         (each.probe.sites, sum(1 << part - 1 for part in set(each.fingers)))
         for each in observations
