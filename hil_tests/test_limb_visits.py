@@ -15,7 +15,7 @@ from phantommap.link.device import Device
 from phantommap.link.errors import LinkError
 from phantommap.link.line import Line
 from phantommap.maps.answers import Answer
-from phantommap.maps.board import socket_board
+from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Patch, Placement
 from phantommap.session import areas
 from phantommap.session.calibrate import Plan, calibrate
@@ -34,9 +34,17 @@ from phantommap.session.verify import mend_socket, verify, verify_by_hand
 
 LENGTH_MM = 60
 LEVEL_ERROR = 20  # of the simulated skin's measure of a level
-CENTRES_MM = [(10, 8), (40, 12), (70, 8), (25, 32), (55, 32)]
+GEOMETRY = {
+    "size_mm": [80, 40],
+    "contact_mm": [8, 8],
+    "centres_mm": [[10, 8], [40, 12], [70, 8], [25, 32], [55, 32]],
+}
 BOARDS = [
-    socket_board(name, CENTRES_MM, (8, 8), (80, 40), [modality])
+    load_board("hybrid-3x5").changed(
+        name=name,
+        array={"shape": None, "pitch_mm": None, "modalities": [modality], **GEOMETRY},
+        chips=[{"address": 0x40, "enable_pin": 6, "modality": modality, "actuators": [*range(5)]}],
+    )
     for name, modality in [("servos", "pressure"), ("vibrators", "vibration")]
 ]
 

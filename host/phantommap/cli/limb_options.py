@@ -1,7 +1,5 @@
 """The options that say whose limb a session is of, and what shape it has."""
 
-import math
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -10,25 +8,6 @@ import click
 
 from phantommap.cli.common import EXISTING_FILE, Millimetres, Numbers
 from phantommap.maps.geometry import MAX_SIDE_MM
-
-
-class Girths(click.ParamType):
-    name = "girths"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[tuple[float, float], ...]:
-        text = re.sub(r"\s*([:=])\s*", ":", value.lower().replace("mm", " "))
-        # Between semicolons, a comma is a decimal mark.
-        pairs = re.split(r"[\s;,]+", (text.replace(",", ".") if ";" in text else text).strip(" ,;"))
-        try:
-            girths = tuple((float(a), float(b)) for a, b in (pair.split(":") for pair in pairs))
-        except ValueError:
-            girths = ()
-        if not girths or not all(math.isfinite(mm) for pair in girths for mm in pair):
-            self.fail(
-                "give millimetres from the landmark and the girth there, such as "
-                f"0:260,60:235,110:190, not {value!r}."
-            )
-        return girths
 
 
 class ScanPoint(Numbers):
@@ -56,7 +35,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Around a limb that is taken as a cylinder.",
     },
     "--girths": {
-        "type": Girths(),
         "metavar": "MM:MM,...",
         "help": "A tapered limb with its end: distances from the landmark, and the girth at each. "
         "Needs --length.",

@@ -1,19 +1,22 @@
 """What an operator may add to or take from a limb's forbidden skin, and a board's place."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from phantommap.errors import PhantomMapError
+from phantommap.fitting.keep_out import MAX_NAME_CHARACTERS
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import MAX_SIDE_MM, Patch, Placement
 from phantommap.maps.limb import plain
 from phantommap.session.events import KeepOut, Lifted, Pain, Placed
 from phantommap.session.history import Area, History
-from phantommap.session.journal import Journal
+from phantommap.session.journal import Journal, open_journal
 from phantommap.session.person import Person
 from phantommap.session.wearer import sore_around
 
 MAX_AREAS = 1000  # on one limb
-MAX_NAME_CHARS = 80
+SAME_DAY = timedelta(hours=12)  # within which pain may come from another session's touch
 
 
 def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list[KeepOut]:
@@ -29,9 +32,9 @@ def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list
                 "millimetres.",
                 option="keep_out",
             )
-        if len(name) > MAX_NAME_CHARS or not name.isprintable():
+        if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
             raise PhantomMapError(
-                f"An area's name has at most {MAX_NAME_CHARS} printable characters. Shorten it.",
+                f"An area's name has at most {MAX_NAME_CHARACTERS} printable characters. Shorten it.",
                 option="keep_out",
             )
         if limb.has_end and patch.y_mm - patch.height_mm / 2 > (limb.length_mm or 0):
@@ -61,6 +64,29 @@ def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None =
     known &= set(journal.session.pain)
     if areas := tuple(area for area in map(sore_around, sites) if area not in known):
         journal.append(Pain(areas, unplaced))
+
+
+def last_touched(journal: Journal) -> list[Patch]:
+    """The skin that pain is put down to when no touch is under way."""
+    time, sites = journal.history.last_touch() or (None, [])
+    recent = time and datetime.now(UTC) - time < SAME_DAY
+    return sites if recent or journal.session.last_touch else []
+
+
+def pain_notice(history: History, sites: Sequence[Patch]) -> str:
+    if not sites:
+        return (
+            "Nothing has been touched yet, so NO area was masked. Ask where it hurts, and keep "
+            "that area out before going on."
+        )
+    return " ".join(["That area will not be touched again.", *history.uploads_due])
+
+
+def report_late_pain(path: Path | str) -> str:
+    """Mask the last touch of a sitting that has closed. Returns what to tell the operator."""
+    with open_journal(path) as journal:
+        record_pain(journal, sites := last_touched(journal))
+        return pain_notice(journal.history, sites)
 
 
 def areas_named(history: History, word: str | int) -> list[Area]:

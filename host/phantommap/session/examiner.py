@@ -2,13 +2,12 @@
 
 import random
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import Answer, TrialKind
 from phantommap.maps.geometry import Patch
-from phantommap.session.areas import keep_out, record_pain
+from phantommap.session.areas import keep_out, last_touched, pain_notice, record_pain
 from phantommap.session.events import Corrected, Note, Purpose, Touched, Trial, Undo
 from phantommap.session.history import History
 from phantommap.session.journal import Journal
@@ -26,7 +25,6 @@ from phantommap.session.stimulator import Delivery, Stimulator
 
 # Drawn anew for each stimulus, so that the wearer cannot tell when the touch is due.
 GAP_S = (0.8, 2.4)
-SAME_DAY = timedelta(hours=12)  # within which pain may come from another session's touch
 
 
 class Examiner:
@@ -49,14 +47,19 @@ class Examiner:
         return history
 
     def refuses(self, patch: Patch, modality: str) -> bool:
+        """For planning, so it does not look at the folder again. `clear` does."""
+        known = self._masked_for or self.history
+        if known.lines_read != len(self.journal.session.lasting):
+            known = self.history
         reached = self.stimulator.reach(patch)
-        return bool(self.history.forbids(reached)) or self.stimulator.refuses(patch, modality)
+        return bool(known.forbids(reached)) or self.stimulator.refuses(patch, modality)
 
-    def clear(self, patches: Sequence[Patch]) -> bool:
+    def clear(self, patches: Sequence[Patch], modality: str | None = None) -> bool:
         """Call this just before touching. False if any of the skin is forbidden by now."""
         history, sites = self.history, tuple(map(self.stimulator.reach, patches))
         history.check()
-        if any(map(history.forbids, sites)):
+        still = modality and any(self.stimulator.refuses(patch, modality) for patch in patches)
+        if still or any(map(history.forbids, sites)):
             return False
         last = self.journal.session.last_touch
         if sites and not (isinstance(last, Touched) and last.sites == sites):
@@ -91,7 +94,7 @@ class Examiner:
                 wait_s = self.stimulator.wait_before_s(random.uniform(*GAP_S))
                 reply = self.person.get_ready(progress, wait_s)
                 if reply is None:
-                    if any(self.refuses(p, modality) for p in patches) or not self.clear(patches):
+                    if not self.clear(patches, modality):
                         return None
                     delivery = self.stimulator.present(patches, modality)
                     presentations, due = presentations + 1, False
@@ -155,22 +158,10 @@ class Examiner:
         try:
             self.stimulator.release()
         finally:  # a pulled cable must not lose the mask
-            sites = self._last_touched() if sites is None else sites
+            sites = last_touched(self.journal) if sites is None else sites
             record_pain(self.journal, sites, self.stimulator.unplaced)
             self.stimulator.mask()
-        if not sites:
-            return (
-                "Released. Nothing has been touched yet, so NO area was masked. Ask where it "
-                "hurts, and keep that area out before going on."
-            )
-        return " ".join(
-            ["Released. That area will not be touched again.", *self.history.uploads_due]
-        )
-
-    def _last_touched(self) -> Sequence[Patch]:
-        time, sites = self.journal.history.last_touch() or (None, [])
-        recent = time and datetime.now(UTC) - time < SAME_DAY
-        return sites if recent or self.journal.session.last_touch else []
+        return f"Released. {pain_notice(self.history, sites)}"
 
     def _amend(self, reply: Correction | Request, purpose: Purpose, run: int | None) -> bool:
         trials = self.journal.session.trials

@@ -69,6 +69,7 @@ class History:
 
     def __init__(self, session: Session, others: list[Session], unreadable: list[str]) -> None:
         self.session, self.limb = session, session.limb
+        self.lines_read = len(session.lasting)
         self._unreadable = unreadable
         self._folder = headers_beside(session.path)
         self._related = sorted([*others, session], key=lambda each: each.header.time)

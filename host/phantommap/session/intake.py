@@ -1,15 +1,19 @@
 """Starting a visit: whose limb it is, its shape, and what it inherits from the visits before."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.keep_out import parse_keep_out, read_keep_out
-from phantommap.maps.geometry import Patch
-from phantommap.maps.limb import Aspect, Limb, Side, plain
+from phantommap.maps.geometry import MAX_SIDE_MM, Patch
+from phantommap.maps.limb import ASPECTS, Aspect, Limb, Side, plain
+from phantommap.maps.limb_rings import MIN_LENGTH_MM
+from phantommap.maps.tables import to_number
 from phantommap.session.areas import keep_out_lines
 from phantommap.session.events import Comfort, Described, KeepOut
 from phantommap.session.history import history_of
@@ -20,6 +24,7 @@ from phantommap.session.record import Session, read_session
 from phantommap.session.wearer import headers_beside, new_header
 
 MAX_TEXT_CHARS = 500
+UNSAID = ("", "unknown")
 SIDES: tuple[Side, ...] = ("left", "right", "unknown")
 
 
@@ -33,7 +38,7 @@ class Intake:
     facing: Aspect | None = None  # the aspect on which the landmark lies
     circumference: int | None = None
     length: float | None = None  # from the landmark to the end
-    girths: Mapping[float, float] | Sequence[tuple[float, float]] | None = None
+    girths: Mapping[float, float] | str | None = None  # such as "0:260, 60:235"
     scan: Path | str | None = None
     scan_landmark: tuple[float, ...] | None = None  # a point in the scan's own units
     limb: Limb | None = None  # in place of the five above
@@ -47,18 +52,12 @@ def draft_session(
     path: Path | str, intake: Intake | None = None, person: Person | None = None
 ) -> Session:
     """The session at `path` with what is now said of it, in memory until a sitting opens it."""
-    path, intake = Path(path), intake or Intake()
-    for name in "landmark", "examiner", "amputation":
-        text = getattr(intake, name) or ""
-        if len(text) > MAX_TEXT_CHARS or not " ".join(text.split()).isprintable():
-            raise PhantomMapError(
-                f"The {name} takes at most {MAX_TEXT_CHARS} printable characters.", option=name
-            )
+    path, intake = Path(path), _checked(intake or Intake())
     if limb := intake.limb:
         side = intake.side or (None if limb.side == "unknown" else limb.side)
         landmark, facing = intake.landmark or limb.landmark or None, intake.facing or limb.facing
         intake = replace(intake, side=side, landmark=landmark, facing=facing)
-    session = _started(path, intake, person or Person()) if is_new(path) else _resumed(path, intake)
+    session = _asked(path, intake, person or Person()) if is_new(path) else _resumed(path, intake)
     square = grid_of(session).square_named
     areas = [
         parse_keep_out(each, session.limb, square) if isinstance(each, str) else each
@@ -71,28 +70,91 @@ def draft_session(
     return session
 
 
-def _started(path: Path, intake: Intake, person: Person) -> Session:
-    intake = _identified(path, intake, person)
+def _asked(path: Path, intake: Intake, person: Person) -> Session:
+    """A new session. The person fills in what is missing, again after a value that will not do."""
+    asked: dict[str, Field] = {}
+    said: dict[str, str] = {}
+    while True:
+        try:
+            # Whether the limb is new may be known only once it has been named.
+            form = [f for f in _form(path, intake, _with(intake, said)) if f.name not in asked]
+            if not form:
+                return _started(path, _with(intake, said))
+            filled = person.fill_in(form)
+        except PhantomMapError as error:
+            if error.option not in said:
+                raise
+            person.say(str(error))
+            form = [replace(f, default=said[name]) for name, f in asked.items() if name in said]
+            if (filled := person.fill_in(form)) is None or filled.items() <= said.items():
+                raise
+        asked |= {field.name: field for field in form}
+        said |= filled or {}
+
+
+def _form(path: Path, given: Intake, known: Intake) -> list[Field]:
+    """What was not `given`. The limb's own questions wait until `known` shows that it is new."""
+    headers = [header for header in headers_beside(path) if header.named]
+    names = sorted({header.pseudonym for header in headers})
+    hint = f"in this folder: {', '.join(names[:20])}" if names else "such as P01"
+    form = [
+        Field("wearer", f"The wearer's pseudonym, never their name ({hint})"),
+        Field("side", "Which arm", SIDES, "unknown"),
+    ]
+    own = (h for h in headers if known.wearer is None or plain(h.pseudonym) == plain(known.wearer))
+    if all({header.side, known.side} == {"left", "right"} for header in own):
+        landmark = "The landmark that all visits measure from, such as olecranon"
+        form += [
+            Field("landmark", landmark),
+            Field("facing", "The aspect on which it lies", ("unknown", *ASPECTS), "unknown", True),
+        ]
+        if not (given.limb or given.scan or given.circumference):
+            girths = "Millimetres from the landmark and the girth there, such as 0:260, 60:235"
+            form += [
+                Field("girths", girths, optional=True),
+                Field("length", "Millimetres from the landmark to the end", optional=True),
+            ]
+    return [field for field in form if getattr(given, field.name) is None]
+
+
+def _with(intake: Intake, said: Mapping[str, str]) -> Intake:
+    values: dict[str, Any] = {k: v.strip() for k, v in said.items() if v.strip() not in UNSAID}
+    if "length" in values:
+        values["length"] = to_number(values["length"].lower().removesuffix("mm"))
+        if not (values["length"] and MIN_LENGTH_MM <= values["length"] <= MAX_SIDE_MM):
+            raise PhantomMapError(
+                f"Give the length in millimetres, from {MIN_LENGTH_MM} to {MAX_SIDE_MM}.",
+                option="length",
+            )
+    return _checked(replace(intake, **values))
+
+
+def _checked(intake: Intake) -> Intake:
+    for name, choices in ("side", SIDES), ("facing", ASPECTS):
+        if getattr(intake, name) not in (None, *choices):
+            raise PhantomMapError(f"The {name} is one of: {', '.join(choices)}.", option=name)
+    for name in "landmark", "examiner", "amputation":
+        text = getattr(intake, name) or ""
+        if len(text) > MAX_TEXT_CHARS or not " ".join(text.split()).isprintable():
+            raise PhantomMapError(
+                f"The {name} takes at most {MAX_TEXT_CHARS} printable characters.", option=name
+            )
+    return intake
+
+
+def _started(path: Path, intake: Intake) -> Session:
     probe = Session(path, new_header(path, intake.wearer, intake.side))
     visits = [each for each in history_of(probe).sessions if each is not probe]
     # An arm's own visits come before those that may be of either arm.
     visits.sort(key=lambda each: each.header.side != "unknown")
-    landmark = intake.landmark
-    if landmark is None:
-        landmark = next((v.limb.landmark for v in reversed(visits) if v.limb.landmark), "")
-    if intake.landmark is None and not landmark and not visits:
-        question = (
-            "The landmark that positions are measured from, at every visit, such as olecranon or "
-            "lateral epicondyle"
-        )
-        landmark = (person.fill_in([Field("landmark", question)]) or {}).get("landmark", "")
+    landmarks = (visit.limb.landmark for visit in reversed(visits) if visit.limb.landmark)
+    landmark = " ".join((intake.landmark or next(landmarks, "")).split())
     alike = [v.limb for v in visits if plain(v.limb.landmark) in ("", plain(landmark))]
     before = alike[-1] if alike else Limb.cylinder(probe.header.circumference_mm)
     if before.length_mm is None:
         lengths_mm = (limb.length_mm for limb in reversed(alike) if limb.length_mm)
         before = replace(before, length_mm=next(lengths_mm, None))
-    side, landmark = probe.header.side, " ".join(landmark.split())
-    limb = _shape(intake, before).named(side, landmark, intake.facing or before.facing)
+    limb = _shape(intake, before).named(probe.header.side, landmark, intake.facing or before.facing)
     header = msgspec.structs.replace(
         probe.header, landmark=landmark, circumference_mm=limb.circumference_mm
     )
@@ -100,19 +162,6 @@ def _started(path: Path, intake: Intake, person: Person) -> Session:
     amputation = next((v.amputation for v in reversed(visits) if v.amputation), "")
     session.draft(Described(limb, intake.examiner or "", intake.amputation or amputation))
     return session
-
-
-def _identified(path: Path, intake: Intake, person: Person) -> Intake:
-    form = []
-    if intake.wearer is None:
-        known = sorted({header.pseudonym for header in headers_beside(path) if header.named})
-        hint = f"in this folder: {', '.join(known[:20])}" if known else "such as P01"
-        form.append(Field("wearer", f"The wearer's pseudonym, never their name ({hint})"))
-    if intake.side is None:
-        form.append(Field("side", "Which arm", SIDES, "unknown"))
-    said = (person.fill_in(form) if form else None) or {}
-    side = next((side for side in SIDES[:2] if side == said.get("side")), intake.side)
-    return replace(intake, wearer=said.get("wearer", "").strip() or intake.wearer, side=side)
 
 
 def _resumed(path: Path, intake: Intake) -> Session:
@@ -186,4 +235,19 @@ def _shape(intake: Intake, before: Limb) -> Limb:
         raise PhantomMapError("Girths need the limb's length too.", option="length")
     swelling = (girth_mm or 1) / (before.circumference_mm or 1)
     scaled = [(depth_mm, round(mm * swelling, 1)) for depth_mm, mm in before.girths]
-    return Limb.from_girths(intake.girths or scaled, length_mm)
+    girths = _parse_girths(intake.girths) if isinstance(intake.girths, str) else intake.girths
+    return Limb.from_girths(girths or scaled, length_mm)
+
+
+def _parse_girths(typed: str) -> list[tuple[float, float]]:
+    """Between semicolons, a comma is a decimal mark."""
+    text = re.sub(r"\s*[:=]\s*", ":", typed.lower().replace("mm", " "))
+    pairs = re.split(r"[\s;,]+", (text.replace(",", ".") if ";" in text else text).strip(" ,;"))
+    try:
+        return [(float(a), float(b)) for a, b in (pair.split(":") for pair in pairs)]
+    except ValueError:
+        raise PhantomMapError(
+            f"{typed!r:.60} are no girths. Give millimetres from the landmark and the girth there, "
+            "such as 0:260,60:235,110:190.",
+            option="girths",
+        ) from None

@@ -48,27 +48,28 @@ def same_limb(one: Header, other: Header) -> bool:
     return (anyone or same_wearer(one, other)) and {one.side, other.side} != {"left", "right"}
 
 
-def journals_beside(path: Path) -> dict[Path, Version]:
+def journals_beside(path: Path) -> dict[str, Version]:
     """The other files of a session's folder that are named as sessions are."""
     own = path.resolve()
-    found = {}
+    own_place, found = (own.parent, own.name), {}
     for folder in dict.fromkeys([path.parent.resolve(), own.parent]):
-        shown = path.parent if folder == path.parent.resolve() else folder
+        prefix = os.path.join(path.parent if folder == path.parent.resolve() else folder, "")
         for entry in os.scandir(folder) if folder.is_dir() else ():
             # macOS leaves a "._" file beside each one on a memory stick.
             if not entry.name.lower().endswith(SUFFIX) or entry.name.startswith("._"):
                 continue
-            real = Path(entry.path).resolve() if entry.is_symlink() else folder / entry.name
-            if real != own and not entry.is_dir():
-                status = entry.stat(follow_symlinks=real.exists())
-                found[shown / entry.name] = status.st_ino, status.st_size, status.st_ctime_ns
-    return dict(sorted(found.items()))
+            link = entry.is_symlink()
+            is_own = Path(entry).resolve() == own if link else (folder, entry.name) == own_place
+            if not (is_own or entry.is_dir()):
+                status = entry.stat(follow_symlinks=not link or os.path.exists(entry))
+                found[prefix + entry.name] = status.st_ino, status.st_size, status.st_ctime_ns
+    return found
 
 
 def journals_in(folder: Path) -> list[tuple[Path, Header]]:
     """The sessions whose first lines can be read, oldest first."""
     files = journals_beside(folder / SUFFIX).items()
-    read = ((path, _cached(read_header, path, state)) for path, state in files)
+    read = ((Path(name), _cached(read_header, Path(name), state)) for name, state in sorted(files))
     found = [(path, header) for path, header in read if isinstance(header, Header)]
     return sorted(found, key=lambda each: each[1].time)
 
@@ -77,10 +78,11 @@ def headers_beside(path: Path) -> list[Header]:
     return [header for _, header in journals_in(path.parent)]
 
 
-def relatives(header: Header, files: dict[Path, Version]) -> tuple[list[Session], list[str]]:
+def relatives(header: Header, files: dict[str, Version]) -> tuple[list[Session], list[str]]:
     """The sessions that may be of this limb, and a message for each that cannot be read."""
     sessions, problems = [], []
-    for path, state in files.items():
+    for name, state in sorted(files.items()):
+        path = Path(name)
         other = _cached(read_header, path, state)
         if isinstance(other, Header):
             if not same_limb(header, other):
