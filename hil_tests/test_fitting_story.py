@@ -8,6 +8,8 @@ from phantommap.maps.files import write_map
 from phantommap.maps.fingers import FINGERS
 from phantommap.maps.generator import generate_map
 from phantommap.maps.geometry import Patch
+from phantommap.maps.limb import Limb
+from phantommap.session.history import history_of
 from phantommap.session.record import read_session
 from phantommap.sim.participant import Participant
 
@@ -58,7 +60,7 @@ def test_from_calibration_to_corrected_feedback(cli, simulate, tmp_path):
     assert (tmp_path / "socket.pdf").read_bytes().startswith(b"%PDF")
     assert "OUTSIDE FACE" in (tmp_path / "socket.svg").read_text(encoding="utf-8")
     board = load_board(tmp_path / "socket.toml")
-    fitting = read_session(tmp_path / "s.jsonl").fitting_for(board)
+    fitting = history_of(read_session(tmp_path / "s.jsonl")).fitting(board)
 
     socket = simulate(board, bare=True, real_time=True)
     port = "--port", socket.port
@@ -79,7 +81,7 @@ def test_from_calibration_to_corrected_feedback(cli, simulate, tmp_path):
     for contacts in fitted.values():
         for contact in contacts:
             assert contact.level <= Participant(TRUTH).strongest
-            assert fitting.placement.to_limb(contact.patch, board.size_mm).gap_mm(SCAR) > 5
+            assert Limb().gap_mm(fitting.contact(contact.actuator), SCAR) > 5
     assert not run("recheck", "--apply")["alarm"]
 
     shift_mm = max(SHIFTS_MM, key=lambda shift_mm: errors(felt(fitted, fitting, shift_mm)))

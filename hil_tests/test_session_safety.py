@@ -10,40 +10,42 @@ from phantommap.link.device import Device, Touch
 from phantommap.link.errors import Refused
 from phantommap.link.line import Line
 from phantommap.maps.geometry import Patch, Placement, Site
+from phantommap.maps.limb import Limb
+from phantommap.session import areas
 from phantommap.session.calibrate import Mapping
-from phantommap.session.comfort import NUMB_LEVEL, Staircase
+from phantommap.session.comfort import comfort
 from phantommap.session.events import Answer, Coverage, Fitted, Pain, Settings
 from phantommap.session.examiner import Examiner
 from phantommap.session.journal import open_journal
-from phantommap.session.person import Progress, Rating, Request, StoppedError
-from phantommap.session.profile import roll_back, upload
+from phantommap.session.person import Person, Progress, Rating, Request, StoppedError
+from phantommap.session.profile import mask_before_use, roll_back, upload
 from phantommap.session.rig import Rig
+from phantommap.session.sitting import Sitting
+from phantommap.session.staircase import NUMB_LEVEL, Staircase
 from phantommap.session.wearer import new_header
 
 YES, NO, ENOUGH = Rating.COMFORTABLE, Rating.UNFELT, Rating.ENOUGH
 PAIN, STUMP = Answer("pain"), Answer("stump")
 
 
-class Script:
-    """A person who replies from a list, 0.6 s into each stimulus."""
+class Script(Person):
+    """Replies from a list, 0.6 s into each stimulus, and from another in the waits."""
 
     def __init__(self, control):
-        self.control, self.replies = control, []
+        self.control, self.replies, self.interruptions = control, [], []
 
     def get_ready(self, progress, seconds):
         self.control.sleep(seconds)
+        return self.pause("")
+
+    def pause(self, text):
+        return self.interruptions.pop(0) if self.interruptions else None
 
     def answer(self, *_):
         self.control.sleep(0.6)
         return self.replies.pop(0)
 
     rate = answer
-
-    def rest(self, text):
-        return True
-
-    def say(self, text):
-        pass
 
 
 class Clinic:
@@ -54,9 +56,14 @@ class Clinic:
         self._folder, self._stack = folder, stack
         stack.callback(self.device.close)
 
-    def sit(self, name="s", wearer="P01", placement=None, method="paper"):
+    def open(self, name, wearer="P01", side=None):
         path = self._folder / f"{name}.jsonl"
-        self.journal = self._stack.enter_context(open_journal(path, new_header(path, wearer)))
+        header = new_header(path, wearer, side)
+        self.journal = self._stack.enter_context(open_journal(path, header))
+        self.sitting = Sitting(self.journal, self.person, self.device)
+
+    def sit(self, name="s", wearer="P01", placement=None, method="paper", side=None):
+        self.open(name, wearer, side)
         self.journal.append(
             Coverage(placement or Placement(), self.board.size_mm, self.board),
             Settings(method, max_answers=30, modality=self.board.modalities[0]),
@@ -64,7 +71,7 @@ class Clinic:
         self.resume()
 
     def resume(self):
-        self.rig = Rig(self.device, self.journal.session)
+        self.rig = Rig(self.device, self.journal)
         self.examiner = Examiner(self.journal, self.rig, self.person)
         self.staircase = Staircase(self.examiner, self.rig)
 
@@ -77,15 +84,26 @@ class Clinic:
         patches = [self.board.contact(actuator)]
         return self.examiner.ask("map", "map", patches, "pressure", Progress("", 0, 1))
 
-    def fit(self, finger):
+    def fit(self, finger, placement=None):
         count = self.board.count
-        fitting = Fitting(self.board, Placement(), (finger,) * count, (1.0,) * count)
+        fitting = Fitting(self.board, placement or Placement(), (finger,) * count, (1.0,) * count)
         self.journal.append(Fitted(fitting, "assign"))
-        return upload(self.journal, self.device)
+        return upload(self.sitting)
 
     def contacts(self):
         self.control.sleep(1.5)
         return self.control.take_contacts()
+
+    def grip(self):
+        """In daily use: the level of each actuator that presses."""
+        self.device.end()
+        self.control.press_button("arm", 2)
+        self.control.set_forces([12] * 5)
+        self.control.sleep(0.6)
+        levels = {contact.actuator: contact.level for contact in self.control.touching()}
+        self.control.set_forces([0] * 5)
+        self.control.press_button("arm", 0.1)
+        return levels
 
 
 @pytest.fixture
@@ -100,8 +118,8 @@ def test_the_staircase_keeps_the_step_before_too_strong(clinic):
     at.climb(NO, NO, YES, Rating.REPEAT, YES, YES, Rating.TOO_STRONG)
     levels = [contact.level for contact in at.contacts()]
     assert levels == pytest.approx([50, 100, 150, 200, 200, 250, 300], abs=15)
-    comfort = at.rig.comfort("vibration")
-    assert (comfort.faintest, comfort.strongest) == (150, 250)
+    found = at.rig.range_of("vibration")
+    assert (found.faintest, found.strongest) == (150, 250)
 
 
 @pytest.mark.parametrize("rating", [Rating.ABORT, Rating.PAIN])
@@ -138,7 +156,7 @@ def test_comfort_outlives_a_power_cut_but_not_a_change_of_wearer(clinic):
     at.journal.append(*borrowed)
     at.resume()
     at.touch(0, STUMP)
-    assert at.contacts()[0].level <= at.board.limits["default_level"]
+    assert at.contacts()[0].level <= at.board.limits.default_level
 
 
 def test_pain_releases_at_once_and_undo_does_not_unmask(clinic):
@@ -173,9 +191,9 @@ def test_a_later_session_maps_round_the_pain_wherever_the_array_is(clinic, array
     at.sit("second", "p01", placement, "adaptive")
     at.person.replies = [STUMP, Answer("fingers", (2,))] * 15
     assert Mapping(at.examiner).run()
-    touched = [placement.to_limb(contact.patch, at.board.size_mm) for contact in at.contacts()]
+    touched = [Limb().place(placement, at.board.size_mm, contact.patch) for contact in at.contacts()]
     assert len(touched) >= 10
-    assert not any(patch.overlaps(sore) for patch in touched)
+    assert not any(Limb().overlaps(patch, sore) for patch in touched)
     middle = at.rig.site_under(sore._replace(width_mm=1, height_mm=1))
     with pytest.raises(Refused):
         at.device.stimulate([Touch(middle, at.board.modalities[0], 200)], 500)
@@ -190,8 +208,8 @@ def test_rollback_restores_fingers_and_keeps_pain_and_a_lower_limit(clinic):
     at.climb(*[YES] * 5, ENOUGH)
     at.fit(2)
     at.journal.append(Pain((at.board.contact(3),)))
-    profile = roll_back(at.journal, at.device)
-    assert set(profile.fingers) == set(at.journal.session.fitting_for(at.board).fingers) == {1}
+    profile = roll_back(at.sitting)
+    assert set(profile.fingers) == set(at.journal.history.fitting(at.board).fingers) == {1}
     at.contacts()
     at.control.press_button("arm", 2)
     at.control.set_force(1, 10)
@@ -213,3 +231,150 @@ def test_another_wearer_s_profile_is_replaced_only_when_confirmed(simulate, cli,
     assert "--replace-wearer" in cli("upload", "P02.jsonl", *port, ok=False).stderr
     assert "not theirs" in cli("upload", "P02.jsonl", *port, "--rollback", ok=False).stderr
     assert "profile of P02" in cli("upload", "P02.jsonl", *port, "--replace-wearer").stdout
+
+
+def test_pain_between_steps_comes_before_a_stronger_one(clinic):
+    at = clinic()
+    at.sit()
+    at.person.interruptions = [None, None, PAIN]
+    with pytest.raises(StoppedError, match="not be touched again"):
+        at.climb(*[YES] * 9)
+    contacts = at.contacts()
+    assert max(contact.level for contact in contacts) < 120
+    assert contacts[-1].actuator in at.journal.history.masked(at.board)
+
+
+@pytest.mark.parametrize("when", ["after comfort", "in a pause", "after resuming", "after closing"])
+def test_late_pain_masks_the_last_touch(clinic, when):
+    at = clinic()
+    at.sit()
+    at.climb(YES, YES, ENOUGH)
+    if when == "after resuming":
+        with pytest.raises(StoppedError):
+            at.touch(23, Request.QUIT)  # touched, and never answered
+        at.resume()
+    touched = at.contacts()[-1].actuator
+    at.person.interruptions = [PAIN]
+    if when == "after closing":
+        at.open("next")
+        areas.record_pain(at.journal, areas.last_touched(at.journal))
+        at.resume()
+    elif when == "in a pause":
+        at.examiner.pause("Rest.")
+    else:
+        assert at.touch(0) is None
+    with pytest.raises(Refused):
+        at.device.stimulate([Touch(Site(*divmod(touched, 6), 1, 1), "pressure", 50)], 500)
+    assert at.journal.history.forbids(at.board.contact(touched))
+
+
+def test_an_actuator_with_no_comfortable_level_gets_neither_blank_nor_touch(clinic):
+    at = clinic()
+    at.sit()
+    at.climb(YES, YES, YES, ENOUGH)
+    for actuator in range(23):
+        at.rig.set_comfort("pressure", actuator, 0, 0)
+    assert {at.rig.present([], "pressure").cells for _ in range(3)} == {(Site(3, 5, 1, 1),)}
+    assert at.examiner.refuses(at.board.contact(0), "pressure")
+
+
+def test_a_more_tender_limb_lowers_the_whole_socket_whichever_session_is_uploaded(clinic):
+    at = clinic()
+    at.sit("march")
+    at.climb(*[YES] * 7, ENOUGH)
+    for actuator in 5, 6:
+        at.rig.set_comfort("pressure", actuator, 100, 400)
+    at.fit(1)
+    march = at.sitting
+    at.open("june")
+    at.person.replies = [YES, YES, YES, Rating.TOO_STRONG, Rating.ABORT]
+    with pytest.raises(StoppedError):
+        comfort(at.sitting)
+    assert 100 < max(at.grip().values()) < 170
+    upload(march)
+    assert 100 < max(at.grip().values()) < 170
+
+
+def test_a_socket_keeps_what_it_learnt_in_a_session_that_is_elsewhere(clinic, tmp_path):
+    at = clinic()
+    at.sit("march")
+    at.climb(*[YES] * 7, ENOUGH)
+    at.fit(1)
+    march = at.sitting
+    at.sit("june")
+    at.climb(YES, YES, ENOUGH)
+    at.touch(0, PAIN)
+    (tmp_path / "june.jsonl").rename(tmp_path / "june.elsewhere")
+    upload(march)
+    levels = at.grip()
+    assert 0 not in levels and 0 in march.history.masked(at.board)
+    assert 100 < max(levels.values()) < 170
+
+
+@pytest.mark.parametrize("by", ["a sitting", "feedback"])
+def test_pain_while_the_socket_is_away_is_masked_at_the_next_connection(clinic, tmp_path, by):
+    at = clinic()
+    at.sit()
+    at.fit(1)
+    at.journal.append(Pain((at.board.contact(3),)))
+    assert "needs an upload" in at.journal.history.uploads_due[0]
+    if by == "a sitting":
+        at.resume()
+    else:
+        (tmp_path / ".s.jsonl.lock").unlink()  # as if this sitting had closed
+        assert "now masks" in mask_before_use(at.device, tmp_path)[0]
+    assert set(at.grip()) == set(range(24)) - {3}
+
+
+def test_only_a_confirmed_act_lifts_a_mask(clinic):
+    at = clinic()
+    at.sit()
+    areas.keep_out(at.journal, [("graft", at.board.contact(3))])
+    at.fit(1)
+    with pytest.raises(PhantomMapError, match="still lies over"):
+        areas.unmask(at.journal, None, at.board, [3])
+    assert at.fit(2, Placement(0, 50)).masked == {3}
+    with pytest.raises(PhantomMapError, match="another place"):
+        roll_back(at.sitting)
+    with pytest.raises(PhantomMapError, match="not confirmed"):
+        areas.unmask(at.journal, at.person, at.board, [3])
+    assert upload(at.sitting).masked == {3}
+    areas.unmask(at.journal, None, at.board, [3])
+    assert upload(at.sitting).masked == set()
+
+    at.journal.append(Pain((at.board.contact(0)._replace(y_mm=62),)))
+    assert upload(at.sitting).masked == {0}
+    areas.lift(at.journal, None, areas.areas_named(at.journal.history, "pain 2"))
+    upload(at.sitting)
+    assert len(at.grip()) == 24
+
+
+def test_the_other_arm_is_another_limb(clinic):
+    at = clinic()
+    at.sit("left", side="left")
+    at.climb(*[YES] * 7, ENOUGH)
+    at.fit(1)
+    at.sit("right", side="right")
+    assert not at.staircase.has_levels("pressure")
+    with pytest.raises(PhantomMapError, match="left arm"):
+        at.fit(2)
+
+
+def test_a_board_with_no_place_is_not_used_on_a_limb_with_forbidden_skin(clinic):
+    at = clinic()
+    at.open("s")
+    areas.keep_out(at.journal, [("graft", Patch(170, 50, 20, 20))])
+    with pytest.raises(PhantomMapError, match="Give its place"):
+        comfort(at.sitting)
+    assert at.contacts() == []
+
+
+def test_pain_from_a_board_with_no_place_follows_it_to_its_first(clinic):
+    at = clinic("matrix-8x8")
+    at.open("s")
+    at.person.replies = [YES, Rating.PAIN]
+    with pytest.raises(StoppedError):
+        comfort(at.sitting)
+    sore = at.contacts()[-1].patch
+    areas.place(at.journal, at.board, Placement(120, 10))
+    assert at.journal.history.forbids(sore._replace(x_mm=sore.x_mm + 120, y_mm=sore.y_mm + 10))

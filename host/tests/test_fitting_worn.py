@@ -15,14 +15,16 @@ from phantommap.fitting.shift import ShiftTest
 from phantommap.fitting.verification import Identification, Verification, mend
 from phantommap.learn.questions import Estimate
 from phantommap.maps.board import load_board
+from phantommap.maps.limb import Limb
 from phantommap.session import recheck as recheck_module
-from phantommap.session.events import Answer, Comfort, Fitted, Pain
-from phantommap.session.examiner import Delivery, Examiner
+from phantommap.session.events import Answer, Fitted, Pain
+from phantommap.session.examiner import Examiner
 from phantommap.session.journal import open_journal
-from phantommap.session.person import Question, Request, StoppedError
-from phantommap.session.recheck import recheck
+from phantommap.session.person import Correction, KeepOutArea, Person, Request, StoppedError
+from phantommap.session.recheck import find_shift
 from phantommap.session.record import read_session
-from phantommap.session.verify import verifications, verify
+from phantommap.session.stimulator import Stimulator
+from phantommap.session.verify import identify, verifications
 from phantommap.session.wearer import new_header
 from phantommap.sim.participant import Participant
 
@@ -33,7 +35,7 @@ FITTING = assign(ESTIMATE, load_board("hybrid-3x5"), move_mm=0)
 CONTACTS = [FITTING.contact(actuator) for actuator in range(15)]
 
 
-class Wearer:
+class Wearer(Stimulator, Person):
     """Both the socket and the person. `script` may overrule an answer."""
 
     def __init__(self, script=lambda number, actuator, modality: None):
@@ -43,23 +45,17 @@ class Wearer:
     def present(self, patches, modality):
         self.patches = tuple(patches)
         self.touched.append((CONTACTS.index(patches[0]) if patches else None, modality))
-        return Delivery(Question(), self.patches)
+        return super().present(patches, modality)
 
     def answer(self, question):
         scripted = self.script(len(self.touched), *self.touched[-1])
         fingers = Participant(TRUTH).feel_patches(self.patches)
         return scripted or Answer("fingers" if fingers else "stump", fingers)
 
-    def wait_before_s(self, gap_s):
-        return 0
-
-    def rest(self, text):
-        return True
-
     def nothing(self, *arguments):
         pass
 
-    get_ready = release = mask = say = nothing
+    get_ready = release = touch = nothing
 
     @property
     def actuators(self):
@@ -75,12 +71,12 @@ def journal(tmp_path):
 
 
 def run_verify(journal, wearer, modalities=("pressure",), fitting=FITTING):
-    return verify(Examiner(journal, wearer, wearer), fitting, modalities)
+    return identify(Examiner(journal, wearer, wearer), fitting, modalities)
 
 
 def run_recheck(journal, wearer):
     test = ShiftTest(ESTIMATE, FITTING, ORDINARY)
-    return recheck(Examiner(journal, wearer, wearer), test, "pressure")
+    return find_shift(Examiner(journal, wearer, wearer), test, FITTING, "pressure")
 
 
 def finger(number):
@@ -165,7 +161,7 @@ def test_a_recheck_that_was_stopped_long_ago_starts_afresh(journal, monkeypatch)
         run_recheck(journal, Wearer(lambda number, *_: Request.QUIT if number == 3 else None))
     monkeypatch.setattr(recheck_module, "RESUME_WITHIN", timedelta(0))
     wearer = Wearer()
-    assert run_recheck(journal, wearer)[1] == len(wearer.touched)
+    assert run_recheck(journal, wearer).questions == len(wearer.touched)
 
 
 @pytest.mark.parametrize("run", [run_verify, run_recheck])
@@ -185,7 +181,7 @@ def test_painful_skin_is_never_touched_again(journal, run):
     later = [CONTACTS[actuator] for actuator in wearer.actuators[2:] if actuator is not None]
     assert later
     assert not {0, 9} & set(wearer.actuators)
-    assert not any(contact.overlaps(sore) for contact in later)
+    assert not any(Limb().overlaps(contact, sore) for contact in later)
 
 
 @pytest.mark.parametrize("run", [run_verify, run_recheck])
@@ -197,12 +193,11 @@ def test_a_socket_that_hurts_everywhere_is_not_touched(journal, run):
     assert wearer.touched == []
 
 
-def test_recheck_leaves_out_an_actuator_with_no_comfortable_level(journal):
+def test_recheck_leaves_out_what_the_stimulator_refuses(journal):
     usual = Wearer()
     run_recheck(journal, usual)
-    board_id = f"ff-{FITTING.board.hash}"
-    journal.append(Comfort(board_id, "pressure", 0, 0, actuator=usual.actuators[0], seal=b""))
     wearer = Wearer()
+    wearer.refuses = lambda patch, modality: patch == CONTACTS[usual.actuators[0]]
     run_recheck(journal, wearer)
     assert usual.actuators[0] not in wearer.actuators
 
@@ -211,3 +206,49 @@ def test_recheck_gives_no_all_clear_to_a_wearer_who_cannot_say(journal):
     with pytest.raises(PhantomMapError, match="Too few"):
         run_recheck(journal, Wearer(lambda *_: Answer("unsure")))
     assert len(journal.session.trials) <= 12
+
+
+def test_a_touch_felt_as_two_fingers_does_not_pass(journal):
+    wearer = Wearer(lambda _, actuator, __: Answer("fingers", (1, 2)) if actuator == 0 else None)
+    assert [(f.actuator, f.remedy) for f in run_verify(journal, wearer).failures] == [(0, 0)]
+
+
+@pytest.mark.parametrize("answer", [finger(5), Answer("pain")])
+def test_an_earlier_answer_is_corrected_and_later_ones_stay(journal, answer):
+    wearer = Wearer(lambda number, *_: {6: Correction(2, answer), 7: Request.QUIT}.get(number))
+    with pytest.raises(StoppedError):
+        run_verify(journal, wearer)
+    session = read_session(journal.session.path)
+    assert len(session.trials) == 5 and session.trials[1].answer == answer
+    touched = next(trial.sites[0] for trial in session.trials[1::-1] if trial.sites)
+    assert bool(journal.history.forbids(touched)) == (answer.kind == "pain")
+
+
+def test_an_area_kept_out_in_the_middle_of_a_test_holds_at_once(journal):
+    scar = KeepOutArea(CONTACTS[0], "scar")
+    wearer = Wearer(lambda number, *_: scar if number == 1 else None)
+    run_verify(journal, wearer)
+    assert 0 not in wearer.actuators[1:]
+    assert [area.name for area in journal.history.areas] == ["scar"]
+
+
+def test_pain_recorded_in_another_session_during_the_wait_stops_the_touch(journal):
+    other = journal.session.path.with_name("other.jsonl")
+    wearer = Wearer()
+
+    def get_ready(progress, seconds):
+        with open_journal(other, new_header(other, "P01")) as elsewhere:
+            elsewhere.append(Pain(tuple(CONTACTS)))
+
+    wearer.get_ready = get_ready
+    examiner = Examiner(journal, wearer, wearer)
+    assert examiner.ask("map", "map", CONTACTS[:1], "pressure", None) is None
+    assert wearer.touched == []
+
+
+def test_a_stimulator_is_judged_by_the_skin_that_it_would_reach(journal):
+    journal.append(Pain((CONTACTS[1],)))
+    wearer = Wearer()
+    wearer.reach = lambda patch: patch.grown(15)
+    with pytest.raises(PhantomMapError, match="never touched"):
+        Examiner(journal, wearer, wearer).ask("map", "map", CONTACTS[:1], "pressure", None)

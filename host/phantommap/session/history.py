@@ -9,13 +9,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import compress
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.result import Fitting
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Placement, Site
 from phantommap.maps.limb import Limb
+from phantommap.maps.limb_rings import Floats
 from phantommap.session import events
 from phantommap.session.levels import Levels, levels_from
 from phantommap.session.masks import actuator_site, rectangles_over
@@ -84,7 +88,10 @@ class History:
     def forbids(self, patch: Patch) -> Area | None:
         """The area that rules out this skin, if any. It decides every touch and hole."""
         self.check()
-        return next((area for area in self.areas if self.limb.overlaps(patch, area.patch)), None)
+        x_y_mm, sizes_mm = np.hsplit(self._patches_mm, 2)
+        reach_mm = sizes_mm.sum(axis=1) + patch.width_mm + patch.height_mm  # twice what can meet
+        near = compress(self.areas, self.limb.distance_mm(x_y_mm, patch[:2]) <= reach_mm)
+        return next((area for area in near if self.limb.overlaps(patch, area.patch)), None)
 
     def forbidden(self) -> list[Patch]:
         """All that `forbids` looks at, for planning round it."""
@@ -270,6 +277,10 @@ class History:
                 area = area if name is None else replace(area, kind="keep-out", name=name)
                 areas.setdefault(id_, area)  # a copied file repeats its areas
         return areas
+
+    @cached_property
+    def _patches_mm(self) -> Floats:
+        return np.array([area.patch for area in self.areas], float).reshape(-1, 4)
 
     def _carried(self, patch: Patch, limb: Limb) -> Patch:
         patch = patch if limb == self.limb else self.limb.carried(patch, limb)

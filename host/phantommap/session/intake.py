@@ -24,6 +24,7 @@ from phantommap.session.record import Session, read_session
 from phantommap.session.wearer import headers_beside, new_header
 
 MAX_TEXT_CHARS = 500
+FORM_TRIES = 20  # only a script gets that far
 UNSAID = ("", "unknown")
 SIDES: tuple[Side, ...] = ("left", "right", "unknown")
 
@@ -74,6 +75,7 @@ def _asked(path: Path, intake: Intake, person: Person) -> Session:
     """A new session. The person fills in what is missing, again after a value that will not do."""
     asked: dict[str, Field] = {}
     said: dict[str, str] = {}
+    tries_left = FORM_TRIES
     while True:
         try:
             # Whether the limb is new may be known only once it has been named.
@@ -82,12 +84,11 @@ def _asked(path: Path, intake: Intake, person: Person) -> Session:
                 return _started(path, _with(intake, said))
             filled = person.fill_in(form)
         except PhantomMapError as error:
-            if error.option not in said:
+            if error.option not in said or not (tries_left := tries_left - 1):
                 raise
             person.say(str(error))
             form = [replace(f, default=said[name]) for name, f in asked.items() if name in said]
-            if (filled := person.fill_in(form)) is None or filled.items() <= said.items():
-                raise
+            filled = person.fill_in(form)
         asked |= {field.name: field for field in form}
         said |= filled or {}
 

@@ -117,24 +117,14 @@ class Session:
     def trials_for(self, purpose: events.Purpose) -> list[events.Trial]:
         return [trial for trial in self.trials if trial.purpose == purpose]
 
-    def fitting_for(self, board: Board) -> Fitting | None:
-        """The latest fitting of a socket with this geometry and wiring."""
-        fittings = (event.fitting for event in reversed(self.fittings))
-        return next((f for f in fittings if f.board.hash == board.hash), None)
-
     def check_fits_round(self, board: Board) -> None:
-        circumference_mm = self.header.circumference_mm
+        circumference_mm = self.limb.circumference_mm
         if circumference_mm and board.size_mm[0] > circumference_mm:
             raise PhantomMapError(
                 f"{board.name} is {board.size_mm[0]:g} mm wide, and the limb only "
                 f"{circumference_mm} mm around. Choose a narrower array, or design a socket with "
                 "`phantommap layout`."
             )
-
-    def placement_of(self, board: Board) -> Placement:
-        from phantommap.session.history import history_of
-
-        return history_of(self).placement(board) or Placement()
 
 
 def read_session(path: Path | str) -> Session:

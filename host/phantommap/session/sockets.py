@@ -67,6 +67,7 @@ class Socket:
         self._place: Place | None = None
         self._place_is_sure = False
         self._held: dict[int, set[str]] = {}  # the areas for which each actuator stays masked
+        self._overlaps: dict[tuple[Place, str], set[int]] = {}
         self._contacts: dict[Place, list[Reading]] = {}
 
     @property
@@ -221,14 +222,15 @@ class Socket:
             return set()
         if place not in self._contacts:
             self._contacts[place] = self._readings(place)
-        patch, source = self._areas[area_id]
-        return set().union(
-            *(
-                actuators_over(limb, contacts, limb.carried(patch, source))
+        if (place, area_id) not in self._overlaps:
+            patch, source = self._areas[area_id]
+            self._overlaps[place, area_id] = {
+                actuator
                 for limb, contacts in self._contacts[place]
                 if not limb.mismatch(source)
-            )
-        )
+                for actuator in actuators_over(limb, contacts, limb.carried(patch, source))
+            }
+        return self._overlaps[place, area_id]
 
     def _readings(self, place: Place) -> list[Reading]:
         """A rigid socket keeps its angles round the limb, and a soft one its millimetres."""

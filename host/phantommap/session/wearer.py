@@ -185,13 +185,3 @@ def new_header(
         },
         time=datetime.now(UTC),
     )
-
-
-def other_sessions(path: Path, header: Header) -> list[Session]:
-    return sorted(relatives(header, journals_beside(path))[0], key=lambda s: s.header.time)
-
-
-def pain_areas(session: Session) -> list[Patch]:
-    from phantommap.session.history import history_of
-
-    return history_of(session).forbidden()
