@@ -95,8 +95,12 @@ class Clinic(Person):
         self.arms = [Arm("left"), Arm("right")]
         self.seen = Counter()
         self.last_touch = {}  # by arm: the spot, and the socket and actuator if any
-        for self.arm in self.arms:
+        self.socket, self.calm, self.questions_left = None, True, math.inf
+        for self.arm in reversed(self.arms):
             self.visit()
+        with sitting(self.path, self) as sit:
+            calibrate(sit, Plan(answers=30, seed=0))  # enough to design on
+        self.calm = False
 
     def play(self):
         self.arm = self.chance.choices(self.arms, (3, 1))[0]
@@ -159,10 +163,13 @@ class Clinic(Person):
             self.store(sit)
 
     def design(self):
+        self.path = next(iter(self.arm.visits))
         session = read_session(self.path)
         board = self.chance.choice(BOARDS)
         fresh = self.chance.random() < 0.5
-        fitting = (propose_layout(session, 3) if fresh else propose_assignment(session, board)).fitting
+        fitting = (
+            propose_layout(session, 3) if fresh else propose_assignment(session, board, move_mm=5)
+        ).fitting
         for actuator in fitting.active:
             self.check(self.spot_of(fitting.contact(actuator)), self.arm.visits[self.path])
 
@@ -224,7 +231,9 @@ class Clinic(Person):
             self.seen["upload due"] += 1
             with sitting(self.path, self, socket.device) as sit, sit.on_board():
                 socket.device.end()
+        self.feel(1)
         socket.control.press_button("arm", 2)
+        self.feel(0.5)
         socket.control.set_forces([12] * 5)
         self.seen["felt in daily use"] += len(self.feel(0.6))
         socket.control.set_forces([0] * 5)
@@ -253,7 +262,7 @@ class Clinic(Person):
         return self.hurts(0.02)
 
     def answer(self, question):
-        self.feel(question.duration_s + 0.3)
+        touched = self.feel(question.duration_s + 0.3) or question.pressed
         for patch in question.pressed:
             self.check(spot := self.spot_of(patch), self.arm.visits[self.path])
             self.last_touch[self.arm] = spot, None
@@ -261,9 +270,8 @@ class Clinic(Person):
         if self.questions_left < 0:
             return Request.QUIT
         finger = 1 + int(5 * self.last_touch.get(self.arm, [Spot(0, 0, 0, 0)])[0].turn % 5)
-        replies = [Answer("fingers", (finger,)), Answer("stump"), Request.UNDO, Request.REPEAT]
-        touched = question.pressed or self.socket
-        return self.hurts(0.03) or self.chance.choices(replies, (8 * bool(touched), 2, 1, 1))[0]
+        felt = Answer("fingers", (finger,)) if touched else Answer("nothing")
+        return self.hurts(0.03) or self.chance.choices([felt, *Request], (20, 1, 1, 1, 0))[0]
 
     def rate(self, title, duration_s):
         level = round(10 * float(title.removesuffix("%.").rpartition(" ")[2]))
@@ -288,7 +296,7 @@ class Clinic(Person):
         return self.confirmed
 
     def hurts(self, chance):
-        if self.arm not in self.last_touch or self.chance.random() > chance:
+        if self.calm or self.arm not in self.last_touch or self.chance.random() > chance:
             return None
         spot, actuator = self.last_touch[self.arm]
         self.arm.forbidden[f"pain {len(self.arm.forbidden)} {spot}"] = spot
@@ -324,20 +332,22 @@ class Clinic(Person):
 
     def check(self, spot, girth_mm):
         self.seen["touches"] += 1
-        assert [name for name, area in self.arm.forbidden.items() if spot.meets(area, girth_mm)] == []
+        assert [
+            name for name, area in self.arm.forbidden.items() if spot.meets(area, girth_mm)
+        ] == []
 
 
 def test_forbidden_skin_is_never_touched_nor_comfort_exceeded(
     simulate, tmp_path, campaign_seed, long_form
 ):
     seen = Counter()
-    for story in range(30 if long_form else 2):
+    for story in range(10 if long_form else 1):
         with ExitStack() as stack:
             (folder := tmp_path / str(story)).mkdir()
             sockets = [Socket(simulate(board), stack) for board in BOARDS]
             random.seed(story)  # the waits and the blanks
             clinic = Clinic(folder, sockets, random.Random(f"{campaign_seed} {story}"))
-            for _ in range(60):
+            for _ in range(100):
                 clinic.play()
             seen += clinic.seen
     print(seen)

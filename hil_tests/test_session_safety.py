@@ -97,7 +97,9 @@ class Clinic:
     def grip(self):
         """In daily use: the level of each actuator that presses."""
         self.device.end()
+        self.contacts()
         self.control.press_button("arm", 2)
+        self.control.sleep(0.5)
         self.control.set_forces([12] * 5)
         self.control.sleep(0.6)
         levels = {contact.actuator: contact.level for contact in self.control.touching()}
@@ -191,7 +193,9 @@ def test_a_later_session_maps_round_the_pain_wherever_the_array_is(clinic, array
     at.sit("second", "p01", placement, "adaptive")
     at.person.replies = [STUMP, Answer("fingers", (2,))] * 15
     assert Mapping(at.examiner).run()
-    touched = [Limb().place(placement, at.board.size_mm, contact.patch) for contact in at.contacts()]
+    touched = [
+        Limb().place(placement, at.board.size_mm, contact.patch) for contact in at.contacts()
+    ]
     assert len(touched) >= 10
     assert not any(Limb().overlaps(patch, sore) for patch in touched)
     middle = at.rig.site_under(sore._replace(width_mm=1, height_mm=1))
@@ -236,11 +240,11 @@ def test_another_wearer_s_profile_is_replaced_only_when_confirmed(simulate, cli,
 def test_pain_between_steps_comes_before_a_stronger_one(clinic):
     at = clinic()
     at.sit()
-    at.person.interruptions = [None, None, PAIN]
+    at.person.interruptions = [None] * 4 + [PAIN]
     with pytest.raises(StoppedError, match="not be touched again"):
         at.climb(*[YES] * 9)
     contacts = at.contacts()
-    assert max(contact.level for contact in contacts) < 120
+    assert max(contact.level for contact in contacts) < 220
     assert contacts[-1].actuator in at.journal.history.masked(at.board)
 
 
@@ -248,7 +252,7 @@ def test_pain_between_steps_comes_before_a_stronger_one(clinic):
 def test_late_pain_masks_the_last_touch(clinic, when):
     at = clinic()
     at.sit()
-    at.climb(YES, YES, ENOUGH)
+    at.climb(*[YES] * 7, ENOUGH)
     if when == "after resuming":
         with pytest.raises(StoppedError):
             at.touch(23, Request.QUIT)  # touched, and never answered

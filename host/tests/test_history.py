@@ -236,7 +236,9 @@ def test_the_limb_command_adds_shows_and_lifts(start, tmp_path):
 
     later = tmp_path / "b.jsonl"
     assert "no session" in limb(session=later).output
-    assert "needs an upload" in limb("--wearer", "P01", "--keep-out", "graft=B2", session=later).stdout
+    assert (
+        "needs an upload" in limb("--wearer", "P01", "--keep-out", "graft=B2", session=later).stdout
+    )
     known = json.loads(limb("--pain", "last", "--json").stdout)
     assert [(a["label"], a["x_mm"]) for a in known["areas"]] == [("graft", 15), ("pain 2", 40)]
     assert known["needs_upload"] and 0 in known["sockets"][0]["masked"]

@@ -44,7 +44,7 @@ def test_keep_out_areas_inside_old_fittings_belong_to_the_limb_until_lifted(tmp_
     path.write_text(old := "".join(json.dumps(line) + "\n" for line in lines))
 
     with open_journal(path) as journal:
-        pain, kept = journal.history.areas
+        kept, pain = journal.history.areas
         assert (pain.kind, kept.kind, kept.patch) == ("pain", "keep-out", (80, 80, 10, 10))
         areas.lift(journal, None, [kept])
         journal.append(Fitted(journal.session.fittings[0].fitting, "rollback"))

@@ -1,10 +1,13 @@
 """From what is known of a limb to the profile on its socket."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.result import Fitting
 from phantommap.link.device import Device
+from phantommap.link.streaming import Source, check_ready, stream_forces
 from phantommap.session.events import Fitted, Uploaded
 from phantommap.session.history import history_of
 from phantommap.session.journal import open_journal
@@ -119,11 +122,7 @@ def holds_fitting(sit: Sitting) -> bool:
 def roll_back(sit: Sitting) -> Profile:
     """Restore the board's previous fingers. Masks, the place and lower levels stay."""
     device = sit.attached()
-    if whose := other_limb(sit):
-        raise PhantomMapError(
-            f"The board holds the profile of {whose}, and {sit.session.path} is not theirs. Name "
-            "their session, or attach the right socket."
-        )
+    _check_own(sit)
     _catch_up(sit)
     socket, previous = sit.history.sockets.get(device.board.hash), device.profile(previous=True)
     fitting = None
@@ -147,6 +146,13 @@ def roll_back(sit: Sitting) -> Profile:
     return _read_back(device)
 
 
+def feedback(sit: Sitting, forces: Source | Iterable[Sequence[float]], **options: Any) -> float:
+    """`stream_forces`, once the socket has the limb's latest masks and comfort."""
+    _check_own(sit)
+    check_ready(sit.attached())
+    return stream_forces(_catch_up(sit).device, forces, **options)
+
+
 def mask_before_use(device: Device, folder: Path) -> list[str]:
     """For a use that names no session: give a socket the masks that its limb has gained.
 
@@ -166,6 +172,14 @@ def mask_before_use(device: Device, folder: Path) -> list[str]:
                 device.end()
             return [f"The socket now masks the forbidden skin of {path}. Arm it again."]
     return []
+
+
+def _check_own(sit: Sitting) -> None:
+    if whose := other_limb(sit):
+        raise PhantomMapError(
+            f"The board holds the profile of {whose}, and {sit.session.path} is not theirs. Name "
+            "their session, or attach the right socket."
+        )
 
 
 def _catch_up(sit: Sitting) -> Rig:

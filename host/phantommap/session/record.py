@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.result import Fitting
 from phantommap.maps.board import Board
-from phantommap.maps.geometry import Patch, Placement
+from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
 from phantommap.session import events
 from phantommap.session.events import FORMAT_VERSION, AnyEvent
