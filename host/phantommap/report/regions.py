@@ -57,7 +57,7 @@ def _traced(packed: bytes, grid: Grid) -> BaseGeometry:
     count = grid.rows * grid.cols
     cells = np.unpackbits(np.frombuffer(packed, np.uint8), count=count).reshape(grid.shape)
     padded = np.pad(cells, [(0, 0), (2, 2)], "wrap" if grid.wraps else "edge")
-    level = np.pad(padded, [(2, 2), (0, 0)], "edge").astype(np.float32)
+    level = np.pad(padded, [(2, 2), (0, 0)], "edge").astype(float)
     level = (level[:-2] + 2 * level[1:-1] + level[2:]) / 4
     level = (level[:, :-2] + 2 * level[:, 1:-1] + level[:, 2:]) / 4
     x_mm = grid.left_mm + (np.arange(grid.cols + 2) - 0.5) * grid.cell_mm

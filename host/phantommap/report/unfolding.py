@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from phantommap.report.drawing import Box, Point
 END_SLOPE = 0.3  # of the radius along the skin: steeper than any taper
 GORES = 8  # with more there is more to cut, and with fewer the paper stands off the end
 LEAST_DART_MM = 1.0  # a narrower one is not cut, and the paper stands off by about as much
+WAVES = 4  # round a scan: its bends and its oval, but not its roughness
 STEP_MM = 2.0  # between the corners of a straight edge that paper bends
 
 
@@ -144,15 +145,40 @@ def _gore(limb: Limb, skin: Box, spine_mm: float) -> Callable[[NDArray], NDArray
     radians_per_mm = math.tau / (limb.circumference_mm or math.inf)
     angle = (spine_mm - skin.centre[0]) * radians_per_mm
     top, heading = _arc(radius_mm * angle, taper * angle), np.exp(1j * taper * angle)
+    shoulder_girth_mm = limb.girth_mm(shoulder_mm(limb))
 
     def lay(positions: NDArray) -> NDArray:
         x_mm, y_mm = positions.T
         angles = (x_mm - spine_mm) * radians_per_mm
         across = _arc(limb.girth_mm(y_mm) / math.tau * angles, _slope(limb, y_mm) * angles)
-        laid = top + heading * (1j * y_mm + across)
+        # Towards the tip all ways down a gore meet, so there the spine's alone counts.
+        own = np.minimum(limb.girth_mm(y_mm) / shoulder_girth_mm, 1)
+        extra_mm = own * _detour_mm(limb, x_mm, y_mm) + (1 - own) * _detour_mm(limb, spine_mm, y_mm)
+        laid = top + heading * (1j * (y_mm + extra_mm) + across)
         return np.column_stack([laid.real, laid.imag])
 
     return lay
+
+
+def _detour_mm(limb: Limb, x_mm: ArrayLike, y_mm: NDArray) -> NDArray:
+    """How much longer than y the way down the skin is at this x: a scan's sides are not alike."""
+    if not limb.scan:
+        return np.zeros_like(y_mm)
+    rings_mm, spectrum = _detours(limb)
+    turn = np.exp(1j * math.tau * np.asarray(x_mm) / (limb.circumference_mm or math.inf))
+    waves = (np.interp(y_mm, rings_mm, each) * turn**order for order, each in enumerate(spectrum))
+    return np.sum(list(waves), axis=0).real
+
+
+@lru_cache(4)
+def _detours(limb: Limb) -> tuple[NDArray, NDArray]:
+    """Each ring's y, and (WAVES, rings): the Fourier series of the detour round it."""
+    rings = limb.rings
+    y_mm = np.linspace(0, limb.length_mm or 0, len(rings))
+    down_mm = np.linalg.norm(np.diff(rings, axis=0, prepend=rings[:1]), axis=-1).cumsum(axis=0)
+    spectrum = 2 * np.fft.rfft(down_mm - y_mm[:, None], norm="forward").T[:WAVES]
+    spectrum[0] /= 2
+    return y_mm, spectrum
 
 
 def _cone(limb: Limb, skin: Box) -> tuple[float, float]:

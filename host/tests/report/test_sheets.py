@@ -198,6 +198,20 @@ def test_the_grid_wraps_onto_the_taper_and_the_end(girths, length_mm, spacing_mm
     assert min(lengths_mm) == pytest.approx(limb.length_mm, abs=0.3)
 
 
+def test_on_a_bent_scan_the_paper_is_as_long_as_each_side(stump):
+    vertices, faces = stump.mesh()
+    bent = vertices + np.outer(vertices[:, 2] ** 2 / 700, (1, 0, 0))
+    limb = Limb.from_mesh(bent, faces)
+    pattern, y_mm = grid_pattern(ManualGrid(limb)), np.linspace(0, 110, 56)
+    assert pattern.outline.geom_type == "Polygon"
+    sides_mm = []
+    for x_mm in np.arange(7, limb.circumference_mm, 20):
+        way = np.column_stack([0 * y_mm + x_mm, y_mm])
+        sides_mm.append(np.linalg.norm(np.diff(limb.points_mm(way), axis=0), axis=1).sum())
+        assert pattern.lines([way]).length == pytest.approx(sides_mm[-1], abs=0.7)
+    assert np.ptp(sides_mm) > 3
+
+
 def test_every_point_of_a_whole_limb_is_printed(tmp_path, stump):
     grid = ManualGrid(stump)
     write_grid(tmp_path / "grid.pdf", grid, session_on(stump))
