@@ -40,6 +40,7 @@ def read(tmp_path):
         "0,0,0,0,0,0\n0.5,1.5,2,0,0,4",
         "Index grip, trial 2\n\n" + CLEAN + "\n# the end\n",
         "Thumb\n" + CLEAN,
+        "Time in seconds\n" + CLEAN,
         "time,thumb,index,little\n[ms],N,N,mN\n0,0,0,0\n500,1.5,2,4000\n",
         "Time (s);Thumb (N);Index finger [N];MIDDLE;ring;Pinky\r\n"
         "0;0;0;0;0;0\r\n0,5;1,5;2;0;0;4\r\n",
@@ -97,6 +98,10 @@ def test_a_rate_stands_in_for_the_time(read):
         ("time_s,thumb_mN\n0,0\n1,1.500\n", "between thousands"),
         ("time,thumb\n46083.42711,0\n46083.42713,3\n", "no clear unit"),
         ("time (\ufffds),thumb\n0,0\n500,3\n", "no clear unit"),
+        ("#\tthumb\tindex\tvolts\n0\t4\t3.7\n", "4 headings for 3 values"),
+        ("time_s,f0,f1,f2\n0,4,0,0\n", "not numbered 1 to 5"),
+        ("0,4,0,0,0\n0,4,0,0,1\n0,4,0,0,2\n", "column 5 may count"),
+        ("time_s,thumb\n0,12\n1,350\n", "over 100 N"),
         ("# elapsed time thumb index volts\n0 0 4 3.7\n", "5 headings for 4 values"),
     ],
 )
@@ -162,6 +167,9 @@ def test_a_resting_offset_is_taken_off_but_a_steady_grip_is_not(read):
     assert [row[:4] for _, row in read(text, 20)[::5]] == [(0, 0, 4000, 1000), (3000, 100, 4000, 0)]
     assert read(text, 20, zero=False)[0][1][0] == 600
     assert read(text, 20, zero=True)[0][1] == (0,) * 5
+    assert read("thumb,index,ring\n" + "0.8,4,0.6\n" * 9, 20)[0][1] == (0, 4000, 0, 0, 0)
+    with pytest.raises(PhantomMapError, match="offsets, or to keep them as a grip"):
+        read("thumb,index,ring\n" + "2.5,2,1\n" * 5 + "2.5,7,1\n" * 5, 20)
     assert read("thumb\n" + "1.5\n" * 9, 20)[0][1][0] == 1500
 
 

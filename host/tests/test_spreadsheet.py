@@ -42,6 +42,9 @@ def points(records):
         "cm,mm,\nx,y,finger\n1.25,30,1\n-.5,40,0\n2,35,3+2\n",
         "Measured in cm\n\nx,y,finger\n1.25,3,1\n-.5,4,0\n2,3.5,3+2\n",
         "x,y,unit,finger\n1.25,3,cm,1\n-5,40,mm,0\n2,3.5,cm,3+2\n",
+        "x,,y,,finger\n1.25,cm,30,mm,1\n-5,mm,4,cm,0\n2,cm,3.5,cm,3+2\n",
+        "x,y,finger,(cm)\n1.25,3,1\n-.5,4,0\n2,3.5,3+2\n",
+        "Units,cm\nP01 in clinic\nx,y,finger\n1.25,3,1\n-.5,4,0\n2,3.5,3+2\n",
         "Sex,M\nx,y,finger\n12.5,30,1\n-5,40,0\n20,35,3+2\n",
         "Height (cm),180\nx,y,finger\n12.5,30,1\n-5,40,0\n20,35,3+2\n",
     ],
@@ -112,11 +115,12 @@ def test_an_ambiguous_answer_is_refused_by_line_and_value(read, finger):
         ("x (\ufffd),y,finger\n40,50,1\n", "'unreadable', is no length"),  # ° in Windows-1252
         ("x (∠),y,finger\n40,50,1\n", "is no length"),
         ("Position (steps),,\nx,y,finger\n40,50,1\n", "'steps', is no length"),
+        ("Angle,Distance,\nx,y,finger\n40,50,1\n", "'angle', is no length"),
         ("x_cm,y,finger\n4,5,1\n", "y_mm is '5'.* no unit"),
         ("wearer,x,y,finger\nP01,40,50,1\nP02,50,50,1\n", "several wearers"),
         ("x,y,finger,segment\n1,1,thumb tip,base\n", "segment is 'base'.* agree"),
     ],
-    ids=range(26),
+    ids=range(27),
 )
 def test_refusals_name_the_cause(read, text, message):
     with pytest.raises(PhantomMapError, match=message):

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from itertools import islice, pairwise
 
 from phantommap.errors import PhantomMapError
+from phantommap.link.streaming import LARGEST_N
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.maps.headings import MAX_TITLE_ROWS, NEWTONS, SECONDS, Heading, find_header
 from phantommap.maps.tables import Row, Table, log, to_number
@@ -15,6 +16,7 @@ from phantommap.maps.tables import Row, Table, log, to_number
 TIME = "time"
 FINGER_NAMES = tuple(NAMES[finger] for finger in FINGERS)
 HEADINGS = "time_s, " + ", ".join(FINGER_NAMES)
+LARGEST_BARE_N = 100  # more, with no unit, is probably a converter's raw reading
 EVIDENCE_ROWS = 8  # a column that rises in this many is a clock or a counter
 
 # As Arduino's serial plotter takes them, and as in a line of JSON.
@@ -31,6 +33,7 @@ _FINGER_OF = {
 _FILLER = re.compile(
     r"\b(forces?|(finger)?tip|fsr|sensor|load|normal|left|right|hand|field|(finger|f)(?! \d))\b"
 )
+_NOTES = {"note", "notes", "comment", "comments", "remark", "event", "marker", "label"}
 _TIME_WORDS = {"time", "t", "timestamp", "elapsed", "epoch", "datetime", "clock"}
 _TIME_FILLERS = {"stamp", "unix", "date", "utc", "local", "pc", "host", "system", "of", "day"}
 
@@ -60,7 +63,8 @@ class Columns:
     fingers: dict[str, tuple[int, str]]  # by name: its place, and its unit
     time: tuple[int, str] | None  # the unit may be empty
     headed: bool
-    labels: tuple[str, ...] = ()  # where every value has one
+    labels: tuple[str, ...]  # where every value has one
+    largest_n: float
 
 
 def name_of(heading: Heading) -> str:
@@ -113,7 +117,10 @@ def find_columns(table: Table, hints: Hints, whole: bool = True) -> Columns | No
     width = len(samples[0].cells)
     if hints.columns:
         headings = list(map(Heading.of, hints.columns))
-    if (hints.columns or (header and table.separator == " ")) and len(headings) != width:
+    # Whichever heading has no column, the fingers after it would be misplaced.
+    short = header and all(len(row.cells) + row.empty_end < len(headings) for row in samples)
+    strict = hints.columns or (header and table.separator == " ")
+    if (short and not _NOTES & set(headings[-1].words)) or (strict and len(headings) != width):
         raise _unclear(where, f"has {len(headings)} headings for {width} values")
     if not headed:
         words = [row for row in plain if row.line < samples[0].line and not _has_number(row)]
@@ -122,14 +129,16 @@ def find_columns(table: Table, hints: Hints, whole: bool = True) -> Columns | No
         headings = list(map(Heading.of, (TIME, *FINGER_NAMES)[-width:]))
     names = list(map(name_of, headings))
     if not hints.columns:
-        doubtful = _counter_suspects(names, headings) if headed else [0]
-        rising = [place for place in doubtful if _rises(samples, place, by_one=headed)]
+        doubtful = _counter_suspects(names, headings) if headed else range(width)
+        rising = [
+            place for place in doubtful if _rises(samples, place, counting=headed or place > 0)
+        ]
         if rising and not whole and len(samples) < EVIDENCE_ROWS:
             return None
         if len(samples) < 3 and names.count("index") < 2:
             rising = []  # too few rows to tell
         if not headed:
-            _check_unheaded(where, samples, bool(rising))
+            _check_unheaded(where, samples, rising)
         for place in rising if headed else ():
             log.warning("%s: %r counts the rows, and is no finger.", where, headings[place].text)
             names[place] = ""
@@ -144,7 +153,9 @@ def find_columns(table: Table, hints: Hints, whole: bool = True) -> Columns | No
     first_line = samples[0].line
     if header:  # so that a first row that is wrong is pointed out
         first_line = rows[header.end].line
-    return Columns(first_line, len(headings), fingers, time, headed, labels)
+    stated = hints.force_unit or all(headings[place].unit for place, _ in fingers.values())
+    largest_n = LARGEST_N if stated else LARGEST_BARE_N
+    return Columns(first_line, len(headings), fingers, time, headed, labels, largest_n)
 
 
 def no_forces(table: Table) -> PhantomMapError:
@@ -205,22 +216,24 @@ def _counter_suspects(names: list[str], headings: list[Heading]) -> list[int]:
     ]
 
 
-def _rises(samples: list[Row], place: int, by_one: bool) -> bool:
+def _rises(samples: list[Row], place: int, counting: bool) -> bool:
     cells = ["".join(row.cells[place : place + 1]) for row in samples[:EVIDENCE_ROWS]]
     steps = [(to_number(b) or 0) - (to_number(a) or 0) for a, b in pairwise(cells)]
-    return all(step == 1 if by_one else step > 0 for step in steps)
+    if counting:
+        return all(step == steps[0] >= 1 and step.is_integer() for step in map(float, steps))
+    return all(step > 0 for step in steps)
 
 
-def _check_unheaded(where: str, samples: list[Row], first_rises: bool) -> None:
+def _check_unheaded(where: str, samples: list[Row], rising: list[int]) -> None:
     firsts = [row.cells[0] for row in samples]
-    if (width := len(samples[0].cells)) == len(FINGERS):
-        if first_rises:
-            raise _unclear(
-                where, "has no headings, and its first column may count or time the rows"
-            )
-    elif width != len(FINGERS) + 1:
+    width = len(samples[0].cells)
+    if width - len(FINGERS) not in (0, 1):
         raise _unclear(where, "has no headings above it")
-    elif ":" not in firsts[0] and len(firsts) > 1:
+    if counters := [place + 1 for place in rising if place >= width - len(FINGERS)]:
+        raise _unclear(
+            where, f"has no headings, and column {counters[0]} may count or time the rows"
+        )
+    if width > len(FINGERS) and ":" not in firsts[0] and len(firsts) > 1:
         steps = [(to_number(b) or 0) - (to_number(a) or 0) for a, b in pairwise(firsts)]
         if min(steps) < 0 or 2 * sum(step > 0 for step in steps) <= len(steps):
             raise _unclear(where, "has no headings, and its first column is no time")
@@ -231,7 +244,9 @@ def _fingers(
 ) -> dict[str, tuple[int, str]]:
     fingers: dict[str, tuple[int, str]] = {}
     for place, (name, heading) in enumerate(zip(names, headings, strict=True)):
-        if name in FINGER_NAMES and (unit := hints.force_unit or heading.unit or "N") in NEWTONS:
+        titled = heading.unit in SECONDS and not Heading.of(heading.text).unit  # "Time in ms"
+        unit = hints.force_unit or ("" if titled else heading.unit) or "N"
+        if name in FINGER_NAMES and unit in NEWTONS:
             if name in fingers:
                 raise _unclear(where, f"has two columns for {name}")
             fingers[name] = place, unit
@@ -243,6 +258,8 @@ def _fingers(
                 f"Convert it to one of {', '.join(NEWTONS)}.",
                 option="force_unit",
             )
+        if not name and re.fullmatch(r"(f|finger|d) [06]", " ".join(heading.words)):
+            raise _unclear(where, f'has "{heading.text}", so its fingers are not numbered 1 to 5')
         if not name and heading.text.casefold() not in ("index", "idx", "id"):
             for word in heading.words:
                 if close := get_close_matches(word, missing, 1, 0.75):

@@ -20,7 +20,7 @@ from phantommap.link.force_columns import (
     no_forces,
     values_of,
 )
-from phantommap.link.streaming import LARGEST_N, Recording
+from phantommap.link.streaming import Recording
 from phantommap.maps.headings import NEWTONS, SECONDS, split_unit
 from phantommap.maps.tables import (
     COMMENT_MARKS,
@@ -35,6 +35,7 @@ from phantommap.maps.tables import (
 
 LONGEST_GAP_S = 600
 LARGEST_OFFSET_N = 2.0  # more than this is a grip, unless the user says otherwise
+DOUBTFUL_OFFSET_N = 3.0  # up to this on every finger, it may be either
 LEAST_OFFSET_N = 0.1  # less is not felt anyway
 STEADY_N, REST_S, REST_ROWS = 0.3, 0.25, 3  # a resting sensor stays within this for so long
 CONTACT_N = 1.0
@@ -78,7 +79,7 @@ def recording_of(tables: list[Table], hints: Hints) -> Recording:
             "any marks between thousands.",
             option="force_unit",
         )
-    return Recording(times_s, newtons - _offsets_n(table, times_s, newtons, hints))
+    return Recording(times_s, newtons - _offsets_n(table, times_s, newtons, columns, hints))
 
 
 def _holds_forces(table: Table, hints: Hints) -> bool:
@@ -123,10 +124,10 @@ def read_samples(table: Table, columns: Columns, hints: Hints) -> tuple[Samples,
                     unused.append(row.line)
 
     samples = np.concatenate([np.empty((0, 2 + len(FINGER_NAMES))), *blocks(table, BLOCK_LINES)])
-    if (large := np.abs(samples[:, FORCES]).max(axis=1) > LARGEST_N).any():
+    if (large := np.abs(samples[:, FORCES]).max(axis=1) > columns.largest_n).any():
         raise PhantomMapError(
-            f"{table.where(int(samples[large][0, LINE]))} has a force over {LARGEST_N} N. Give "
-            "newtons, or name the unit in headings such as thumb_mN.",
+            f"{table.where(int(samples[large][0, LINE]))} has a force over {columns.largest_n} N. "
+            "Check it, and name the unit in headings such as thumb_N or thumb_mN.",
             option="force_unit",
         )
     return samples, unused
@@ -308,7 +309,9 @@ def _time_unit_s(table: Table, times: Samples, cell: str, columns: Columns, hint
     )
 
 
-def _offsets_n(table: Table, times_s: Samples, newtons: Samples, hints: Hints) -> Samples:
+def _offsets_n(
+    table: Table, times_s: Samples, newtons: Samples, columns: Columns, hints: Hints
+) -> Samples:
     """What each sensor reads at rest: a small, steady first force that it never falls far below."""
     if hints.zero:
         return np.median(newtons[times_s < REST_S], axis=0)
@@ -317,14 +320,23 @@ def _offsets_n(table: Table, times_s: Samples, newtons: Samples, hints: Hints) -
     resting = (np.ptp(start, axis=0) <= STEADY_N) & (
         np.percentile(newtons, 5, axis=0) > first_n / 2
     )
-    # With no contact anywhere, the steady forces are all that there is to feel.
-    touched = len(newtons) > REST_ROWS and (newtons.max(axis=0) - first_n >= CONTACT_N).any()
-    return small_offsets_n(table.source, first_n * resting * touched * (hints.zero is None))
+    resting &= len(newtons) > REST_ROWS and hints.zero is None
+    rises = (newtons.max(axis=0) - first_n >= CONTACT_N).any()
+    all_off = len(columns.fingers) == (resting & (first_n >= LEAST_OFFSET_N)).sum() > 2
+    if all_off and rises and LARGEST_OFFSET_N <= first_n.max() <= DOUBTFUL_OFFSET_N:
+        raise PhantomMapError(
+            f"Every finger of {table.source} starts steady, at up to {first_n.max():.1f} N. "
+            "Say whether to zero these as the sensors' offsets, or to keep them as a grip.",
+            option="zero",
+        )
+    # With no other contact, the steady forces are all that there is to feel.
+    touched = rises or (all_off and first_n.max() > DOUBTFUL_OFFSET_N)
+    return small_offsets_n(table.source, first_n * resting * touched)
 
 
 def small_offsets_n(source: str, first_n: Samples) -> Samples:
     offsets_n = first_n * (first_n >= LEAST_OFFSET_N) * (first_n < LARGEST_OFFSET_N)
     named = (f"{name} {n:.2f} N" for name, n in zip(FINGER_NAMES, offsets_n, strict=True) if n)
     if offsets_n.any():
-        log.warning("Took resting offsets off the forces in %s: %s.", source, ", ".join(named))
+        log.warning("Zeroed %s, whose fingers rest at: %s.", source, ", ".join(named))
     return offsets_n

@@ -158,7 +158,6 @@ def _entries(
     table: Table, header: Header, rows: list[Row], is_value: Callable[[str], bool]
 ) -> list[Entry]:
     places = _places(table, header)
-    unit_places = [index for index, (name, _) in enumerate(header.columns) if name == "unit"]
     repeated = [row.cells for row in rows[: header.end] if row.line >= header.line]
     values = [index for name, index in places.items() if name not in ("unit", "wearer", "name")]
     entries, unused = [], []
@@ -181,11 +180,10 @@ def _entries(
                     f"{table.where(row.line)}: {cell[:40]!r} is under no heading. Give its column "
                     'one, or put quotation marks round any value that holds the separator: "12,5".'
                 )
-        units = {}
+        beside, units = _unit_cells(header, cells), {}
         for name, index in places.items():
             # A column of units is for the lengths to its left, or else for all.
-            beside = next((i for i in unit_places if i > index), max(unit_places, default=None))
-            typed = "" if beside is None else unit_of(cells[beside]) or cells[beside]
+            typed = beside.get(next((i for i in beside if i > index), max(beside, default=0)), "")
             unit = split_unit(cells[index])[1] or header.columns[index][1].unit or typed
             if name.endswith("_mm") and cells[index] and unit:
                 units[name] = unit
@@ -193,3 +191,15 @@ def _entries(
         entries.append(Entry(table.where(row.line), row.line, named, units))
     table.tell_unused(unused, "a remark, a total or no place on the skin")
     return entries
+
+
+def _unit_cells(header: Header, cells: list[str]) -> dict[int, str]:
+    """By place: the units in columns of their own, headed "unit", by a unit, or not at all."""
+    units = {}
+    for index, cell in enumerate(cells[: len(header.columns) + 1]):
+        name, heading = (*header.columns, ("", Heading("", ())))[index]
+        if name == "unit":
+            units[index] = unit_of(cell) or cell
+        elif not heading.words and (unit := unit_of(cell or heading.text)) in MILLIMETRES | DEGREES:
+            units[index] = unit
+    return units

@@ -48,6 +48,7 @@ _UNIT_OF = {
 _SIGNS = str.maketrans({"°": " deg ", "º": " deg ", "%": " percent ", "”": " in ", '"': " in "})
 # Not the "M" of "Sex, M", nor the last word of "Check in".
 _MEANT_AS_UNIT = re.compile(r"[(\[_°]|\bin \w|\bunit|\b([cm]m|m[ns]|px|deg\w*|inch\w*)\b", re.I)
+_STATES_UNIT = re.compile(r"\D*\b(units?\b|in \w\w)\D*", re.I)
 _QUANTITIES = {"position", "location", "coordinates", "centre", "center", "size", "force", "forces"}
 _QUANTITY = re.compile(r"(.*[\d.])\s*(\D+)")
 _BRACKETS = re.compile(r"[(\[{](.*?)[)\]}]")
@@ -105,7 +106,7 @@ def find_header(
         below = _wordy(rows[index + 1]) if index + 1 < len(rows) else []
         if any(each.words for each in below):
             below = []  # no row of units
-        columns = _stacked(above, own, below, name_of)
+        columns = _stacked(above, own, below, name_of, _title_unit(rows[:index]))
         found = score({name for name, _ in columns} - {""})
         if found > best_score or (continued and found == best_score):
             best, best_score = Header(row.line, columns, index + 1 + bool(below)), found
@@ -129,11 +130,19 @@ def _wordy(row: Row) -> list[Heading]:
     return [] if any(re.search(r"\d", cell) for cell in row.cells) else _headings(row)
 
 
+def _title_unit(titles: Sequence[Row]) -> str:
+    """From a line such as "Units: cm" or "All in inches"."""
+    texts = (" ".join(row.cells) for row in titles)
+    units = (Heading.of(text).unit for text in texts if _STATES_UNIT.fullmatch(text[:200]))
+    return next((unit for unit in units if unit in _SPELLINGS), "")
+
+
 def _stacked(
     above: list[Heading],
     own: list[Heading],
     below: list[Heading],
     name_of: Callable[[Heading], str],
+    title_unit: str,
 ) -> list[tuple[str, Heading]]:
     only_units = all(unit_of(each.text) for each in above if each.text)
     is_title = sum(bool(each.text) for each in above) < 2
@@ -143,12 +152,13 @@ def _stacked(
             meant = only_units or _MEANT_AS_UNIT.search(top.text)
             known = top.unit in _SPELLINGS or set(top.words) <= _QUANTITIES
             group, group_unit = top, top.unit if meant and known else ""
+            group_unit = group_unit or "angle" * (top.words == ("angle",))
         both = heading._replace(words=group.words + heading.words)
         if not heading.words and name_of(top) and (heading.text or not is_title):
             heading = top._replace(unit=heading.unit or top.unit)
         elif heading.words and not name_of(heading) and name_of(both):
             heading = both
-        heading = heading._replace(unit=heading.unit or bottom.unit or group_unit)
+        heading = heading._replace(unit=heading.unit or bottom.unit or group_unit or title_unit)
         columns.append((name_of(heading), heading))
     while columns and not columns[-1][1].text:
         columns.pop()

@@ -146,7 +146,7 @@ def _figure(session: Session, plot: Drawing, present: Collection[int], key: str)
     height_mm = max(plot.size_mm[1], legend.size_mm[1])
     figure = blank(plot_width_mm + legend.size_mm[0] + 8, height_mm + 21)
     figure.boxes([figure.area], Pen(None, fill=WHITE))
-    title = f"{header.pseudonym}, {marks.side_of(header)}, {marks.day(header.time)}"
+    title = f"{header.pseudonym}, {marks.side_of(session.limb)}, {marks.day(header.time)}"
     figure.text((4, 5), title, 4, bold=True)
     if session.simulated:
         figure.text((4, 10), marks.SIMULATED, colour=WARNING, bold=True)
