@@ -1,17 +1,16 @@
 """From a map to the skin, through the real command line and a serial port."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from phantommap.maps.files import read_map, write_map
+from phantommap.maps.files import write_map
 from phantommap.maps.fingers import FINGERS
+from phantommap.maps.limb import Limb
+from phantommap.session.history import history_of
 from phantommap.session.record import read_session
 from phantommap.sim.participant import Participant
-
-CORTEX = Path(__file__).parents[2] / "shared" / "bench" / "cortex.npz"
 
 
 @pytest.fixture
@@ -29,8 +28,9 @@ def calibrate(cli, port, *options):
 
 
 def assert_worn_socket_is_felt_right(socket, session_path, truth, least_fingers):
-    placement = read_session(session_path).placement_of(socket.board)
-    control, wearer = socket.control, Participant(truth)
+    session = read_session(session_path)
+    placement = history_of(session).placement(socket.board)
+    control, wearer = socket.control, Participant(truth, limb=session.limb)
     control.power_cycle()
     control.sleep(1)
     control.take_contacts()
@@ -76,14 +76,22 @@ def test_a_map_from_the_socket_itself_is_felt(
     assert_worn_socket_is_felt_right(socket, tmp_path / "s.jsonl", truth, 4)
 
 
-@pytest.mark.skipif(not CORTEX.exists(), reason="the cortex maps have no licence to be shipped")
-def test_a_map_that_nobody_here_made_is_found(cli, tmp_path):
-    np.save(tmp_path / "cortex.npy", np.load(CORTEX)["maps"][0])
-    cli("calibrate", "s.jsonl", "--port", "sim:dense", "--participant", "cortex.npy")
-    cli("fit", "s.jsonl", "--out", "map.png")
-    result = json.loads(cli("score", "cortex.npy", "map.png", "--json").stdout)
-    nothing_everywhere = 100 * (read_map(tmp_path / "cortex.npy") > 0).mean()
-    assert result["E_A"] < nothing_everywhere / 2
+def test_a_whole_limb_is_mapped_by_hand_and_its_cuff_is_felt(cli, simulate, tmp_path):
+    limb = Limb.from_girths({0: 220, 60: 190}, 100)
+    spots = {1: (40, 30), 2: (110, 45), 4: (180, 75)}
+    centres = limb.centres_mm(limb.grid())
+    truth = sum(f * (limb.distance_mm(at, centres) < 26) for f, at in spots.items())
+    write_map(tmp_path / "truth.png", truth)
+    shape = "--girths", "0:220,60:190", "--length", 100
+    found = cli(
+        "calibrate", "s.jsonl", "--manual", *shape, "--participant", "truth.png", "--answers", 50
+    )
+    assert "No middle finger or little finger was found. A patch up to" in found.stdout
+    cli("layout", "s.jsonl", "--actuators", 3)
+    socket = simulate(str(tmp_path / "s-socket.toml"), real_time=True)
+    cli("comfort", "s.jsonl", "--port", socket.port, "--participant", "truth.png")
+    cli("upload", "s.jsonl", "--port", socket.port)
+    assert_worn_socket_is_felt_right(socket, tmp_path / "s.jsonl", truth, 3)
 
 
 def test_the_demo_is_felt_right_and_writes_its_files(cli, tmp_path):

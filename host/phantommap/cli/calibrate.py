@@ -124,7 +124,7 @@ def command(
       phantommap calibrate try.jsonl --port sim:dense --participant map.png
     """
     from phantommap.cli.hand_outs import print_grid, show_shape
-    from phantommap.cli.map_summary import print_summary
+    from phantommap.cli.map_summary import after_upload, print_summary
     from phantommap.cli.sitting import open_sitting
     from phantommap.session.calibrate import calibrate
     from phantommap.session.plan import Plan, check_plan, goes_on_by_hand
@@ -151,7 +151,7 @@ def command(
         print_summary(found)
     else:
         click.echo(f"Stopped early. Answers saved in {path}: {found.summary()['answers']}.")
-    next_step(_next(found))
+    next_step(after_upload(found, _next(found)))
 
 
 def _next(found: "FoundMap") -> str:

@@ -65,7 +65,7 @@ def command(
       phantommap fit p01.jsonl --out map.png
       phantommap fit clinic.xlsx --out map.png --save p02.jsonl --wearer P02
     """
-    from phantommap.cli.map_summary import print_summary
+    from phantommap.cli.map_summary import after_upload, print_summary
     from phantommap.session.fit import fit
 
     refuse_overwrite(filter(None, (out, save)), force)
@@ -79,6 +79,7 @@ def command(
     for text in found.warnings:
         click.echo(text, err=True)
     if found.session.path.exists():
-        next_step(f"phantommap layout {quoted(found.session.path)}, or assign, or report")
+        name = quoted(found.session.path)
+        next_step(after_upload(found, f"phantommap layout {name}, or assign, or report"))
     else:
         next_step("add --save NAME.jsonl to fit a socket to these answers, or to report on them")

@@ -7,10 +7,11 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from phantommap.cli.common import print_table
+from phantommap.cli.common import print_table, quoted
 from phantommap.learn.questions import Estimate
 from phantommap.learn.validation import Validation
 from phantommap.maps.fingers import COLOURS, FINGERS, NAMES, NOTHING, PALM, UNKNOWN
+from phantommap.session.history import history_of
 from phantommap.session.mapping import FoundMap, not_found
 
 MAP_LINES = 14
@@ -45,6 +46,15 @@ def print_summary(found: FoundMap) -> None:
     click.echo("\n".join(textwrap.fill(line, COLUMNS) for line in lines))
     if found.validation:
         _print_validation(found.validation)
+
+
+def after_upload(found: FoundMap, step: str) -> str:
+    """A socket that still presses on forbidden skin comes before any other next step."""
+    if history_of(found.session).uploads_due:
+        return (
+            f"phantommap upload {quoted(found.session.path)} with the socket attached; then {step}"
+        )
+    return step
 
 
 def _print_validation(validation: Validation) -> None:

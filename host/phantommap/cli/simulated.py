@@ -14,17 +14,16 @@ from phantommap.maps.answers import STYLES
 
 if TYPE_CHECKING:
     from phantommap.sim.control import Control
-    from phantommap.sim.participant import Participant, SimulatedWearer
+    from phantommap.sim.participant import SimulatedWearer
 
 
 @dataclass(frozen=True)
 class Simulation:
     """Who `--participant` stands for."""
 
-    map_path: Path
+    map_paths: tuple[Path, ...]  # felt together, the first most strongly
     style: str = "exact"
     shift_mm: tuple[float, float] = (0.0, 0.0)
-    further_paths: tuple[Path, ...] = ()  # of maps that are felt as well, less strongly
 
     def wearer(self, control: "Control | None", show: Callable[[Any], None]) -> "SimulatedWearer":
         import numpy as np
@@ -32,27 +31,11 @@ class Simulation:
         from phantommap.maps.files import read_map
         from phantommap.sim.participant import SimulatedWearer
 
-        layers = [read_map(path) for path in (self.map_path, *self.further_paths)]
+        layers = [read_map(path) for path in self.map_paths]
         if len({layer.shape for layer in layers}) > 1:
             raise PhantomMapError("The maps given with --participant must all have one size.")
         say = partial(click.echo, err=True)
         return SimulatedWearer(np.stack(layers), control, self.style, self.shift_mm, show, say)
-
-    def participant(self, circumference_mm: int | None, seed: int) -> "Participant":
-        """The map's cells are millimetres from the landmark, and skin beyond it has no fingers."""
-        import numpy as np
-
-        from phantommap.maps.files import read_map
-        from phantommap.maps.geometry import Grid
-        from phantommap.sim.participant import Participant
-
-        labels = read_map(self.map_path)[:, :circumference_mm]
-        if circumference_mm:
-            labels = np.pad(labels, ((0, 0), (0, circumference_mm - labels.shape[1])))
-        grid = Grid(len(labels), labels.shape[1], wraps=bool(circumference_mm))
-        participant = Participant(labels, self.style, seed, grid=grid)
-        participant.shift_mm = self.shift_mm
-        return participant
 
 
 def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -89,8 +72,7 @@ def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
             )
         simulation = None
         if participant:
-            first, *further = participant
-            simulation = Simulation(first, style or "exact", slipped or (0, 0), tuple(further))
+            simulation = Simulation(participant, style or "exact", slipped or (0, 0))
         return function(*args, simulation=simulation, **values)
 
     return gathered
