@@ -39,7 +39,7 @@ def measure(
     return Measured(
         bool(mesh.is_volume and mesh.body_count == 1),
         part.min_gap(skin, 2.0),
-        max(_axis_error_mm(mesh, skin, point, bore_mm / 2) for point in planned_mm),
+        max(_axis_error_mm(mesh, skin, point, bore_mm / 2) for point in np.array(planned_mm)),
         _thinnest_mm(mesh, part),
     )
 
