@@ -96,7 +96,8 @@ class Clinic(Person):
         self.seen = Counter()
         self.last_touch = {}  # by arm: the spot, and the socket and actuator if any
         self.socket, self.calm, self.questions_left = None, True, math.inf
-        for self.arm in reversed(self.arms):
+        for arm in reversed(self.arms):
+            self.arm = arm
             self.visit()
         with sitting(self.path, self) as sit:
             calibrate(sit, Plan(answers=30, seed=0))  # enough to design on
@@ -275,10 +276,13 @@ class Clinic(Person):
 
     def rate(self, title, duration_s):
         level = round(10 * float(title.removesuffix("%.").rpartition(" ")[2]))
-        for contact in self.feel(duration_s + 0.3, step=True):
-            assert contact.level <= level + LEVEL_ERROR
+        contacts = self.feel(duration_s + 0.3, step=True)
+        assert all(contact.level <= level + LEVEL_ERROR for contact in contacts)
         if level == 50:
             self.tolerates = self.chance.choice([100, 150, 250, 300, 350])
+        if not contacts:  # too faint to reach the skin, so later pain could be from anywhere
+            self.last_touch.pop(self.arm, None)
+            return Rating.UNFELT
         if self.hurts(0.01):
             return Rating.PAIN
         if level <= self.tolerates:
@@ -350,6 +354,6 @@ def test_forbidden_skin_is_never_touched_nor_comfort_exceeded(
             for _ in range(100):
                 clinic.play()
             seen += clinic.seen
-    print(seen)
-    for happening in "touches", "pain", "keep_out", "comfort", "felt in daily use":
-        assert seen[happening], f"The stories never came to: {happening}"
+    assert seen["touches"] > 50
+    if long_form or campaign_seed == 0:  # one story alone may miss something
+        assert {"pain", "keep_out", "comfort", "upload due", "felt in daily use"} <= set(+seen)

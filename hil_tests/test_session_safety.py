@@ -382,3 +382,12 @@ def test_pain_from_a_board_with_no_place_follows_it_to_its_first(clinic):
     sore = at.contacts()[-1].patch
     areas.place(at.journal, at.board, Placement(120, 10))
     assert at.journal.history.forbids(sore._replace(x_mm=sore.x_mm + 120, y_mm=sore.y_mm + 10))
+
+
+def test_pain_before_the_next_actuator_is_felt_masks_the_one_before_too(clinic):
+    at = clinic()
+    at.sit()
+    at.person.replies = [NO, YES, ENOUGH, NO, Rating.PAIN]
+    with pytest.raises(StoppedError):
+        at.staircase.for_actuators("pressure", [0, 23])
+    assert {0, 23} <= at.journal.history.masked(at.board)

@@ -34,7 +34,7 @@ def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list
             )
         if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
             raise PhantomMapError(
-                f"An area's name has at most {MAX_NAME_CHARACTERS} printable characters. Shorten it.",
+                f"Give the area a name of at most {MAX_NAME_CHARACTERS} printable characters.",
                 option="keep_out",
             )
         if limb.has_end and patch.y_mm - patch.height_mm / 2 > (limb.length_mm or 0):
@@ -62,7 +62,7 @@ def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None =
     history = journal.history
     known = {a.recorded for a in history.areas if a.kind == "pain" and a.entry.limb == history.limb}
     known &= set(journal.session.pain)
-    if areas := tuple(area for area in map(sore_around, sites) if area not in known):
+    if areas := tuple(area for area in map(sore_around, dict.fromkeys(sites)) if area not in known):
         journal.append(Pain(areas, unplaced))
 
 

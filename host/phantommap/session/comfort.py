@@ -36,10 +36,11 @@ def comfort(
     chosen = list(dict.fromkeys(actuators or (fitting.active if fitting else ())))
     with sit.on_board() as (examiner, rig):
         examiner.pause(f"{NOTICE}{sit.place_notice(rig)}")
+        staircase = Staircase(examiner, rig)
         for each in modalities:
             if chosen:
-                Staircase(examiner, rig).for_actuators(each, chosen, whole=not actuators)
+                staircase.for_actuators(each, chosen, whole=not actuators)
             else:
-                Staircase(examiner, rig).for_array(each)
+                staircase.for_array(each)
         examiner.pause("Comfort is set. If any of that has left pain, report it now.")
     return dict(sorted(rig.levels.items(), key=lambda e: (e[0][0], e[0][1] is None, e[0][1])))

@@ -7,6 +7,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.link.device import Touch
 from phantommap.maps.answers import Answer
 from phantommap.maps.geometry import Site
+from phantommap.session.areas import last_touched
 from phantommap.session.examiner import Examiner
 from phantommap.session.masks import actuator_site, is_fine, is_masked
 from phantommap.session.person import Progress, Rating, StoppedError
@@ -29,6 +30,7 @@ class Staircase:
         self._examiner = examiner
         self._rig = rig
         self._step = rig.board.limits.comfort_step
+        self._has_touched = False
 
     def has_levels(self, modality: str) -> bool:
         known = self._rig.range_of(modality)
@@ -80,6 +82,7 @@ class Staircase:
         rig, device, person = self._rig, self._rig.device, self._examiner.person
         level: int = self._step
         felt: list[int] = []
+        earlier = last_touched(self._examiner.journal) if self._has_touched else []
         while level <= (FULL_LEVEL if felt else NUMB_LEVEL):
             # The gap is listened to, or pain from the last step would wait for a stronger one.
             reply = person.get_ready(Progress("Comfort", 0, 0), rig.wait_before_s(GAP_S))
@@ -87,13 +90,16 @@ class Staircase:
             if reply is None:
                 if not self._examiner.clear([rig.skin_under(site)]) or is_masked(site, rig.masks):
                     raise StoppedError("That skin is now forbidden. Run the same command again.")
+                self._has_touched = True
                 step = Touch(site, modality, level)
                 rig.drive(partial(device.comfort_step, step, rig.duration_ms))
                 heading = f"Comfort: {title}, at {level / 10:g}%."
                 rating = person.rate(heading, rig.duration_ms / 1000)
             if rating is Rating.PAIN:
+                # Until this site has been felt, the pain may as well be from the one before.
+                sore = [*([] if felt else earlier), *last_touched(self._examiner.journal)]
                 raise StoppedError(
-                    f"{self._examiner.report_pain()} Check the skin; run the same command to go "
+                    f"{self._examiner.report_pain(sore)} Check the skin; run the same command to go "
                     "on elsewhere."
                 )
             if rating is Rating.ABORT:
