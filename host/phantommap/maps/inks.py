@@ -172,12 +172,22 @@ def _claimed(inks: list[Ink], named: Sequence[Named], paper_rgb: Pixels) -> dict
                 speck = ink.core.mean() < STRAY_SHARE
                 bids.append((speck, distance, index, each))
     labels: dict[int, int] = {}
-    claims: dict[Named, Pixels] = {}
+    claims: dict[Named, Ink] = {}
     for _, _, index, each in sorted(bids):
-        claim = claims.setdefault(each, inks[index].rgb) if index not in labels else None
-        if claim is not None and np.linalg.norm(claim - inks[index].rgb) <= SAME_COLOUR:
+        if index not in labels and _is_same(claims.setdefault(each, inks[index]), inks[index]):
             labels[index] = each.label
     return labels
+
+
+def _is_same(one: Ink, other: Ink) -> bool:
+    """Of one colour, or woven together, as an ink is with the ruling that shows through it."""
+    if np.linalg.norm(one.rgb - other.rgb) <= SAME_COLOUR:
+        return True
+    return any(_beside(a.core)[b.core].mean() > 0.8 for a, b in ((one, other), (other, one)))
+
+
+def _beside(core: Mask) -> Mask:
+    return ndimage.maximum_filter(core, 7)
 
 
 def _is_thin(ink: Ink, share: float) -> bool:
@@ -195,7 +205,7 @@ def _is_stray(ink: Ink, known: Mask) -> bool:
         # Pen and pencil lines are writing, or the borders between areas.
         return not _is_thin(ink, STROKE)
     # A fringe along a known ink comes from compression or resampling.
-    return (ink.core & ~ndimage.maximum_filter(known, 7)).mean() > STRAY_SHARE / 2
+    return (ink.core & ~_beside(known)).mean() > STRAY_SHARE / 2
 
 
 def _code(rgb: Pixels) -> str:

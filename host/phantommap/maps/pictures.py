@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageOps
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NOTHING, UNKNOWN
+from phantommap.maps.fingers import COLOURS, LABEL_COUNT, NAMES, NOTHING, UNKNOWN
+from phantommap.maps.tables import log
 
 MAX_PIXELS = 50_000_000  # a phone's photograph
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
@@ -96,6 +97,8 @@ def import_picture(
             option="colours",
         )
     present = np.unique(labels)
+    if unfound := [NAMES[label] for label in colours or () if label > 0 and label not in present]:
+        log.warning("Found no area in %s for: %s.", path, ", ".join(unfound))
     shares = [
         Image.fromarray((labels == label).astype(np.float32)).resize(
             shape[::-1], Image.Resampling.BOX

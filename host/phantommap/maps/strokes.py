@@ -44,15 +44,15 @@ def drawn_areas(labels: NDArray[np.int8], path: Path | str) -> NDArray[np.int8]:
 def _areas(ink: Mask, subject: str) -> list[Mask]:
     fill = _closed(ink, reach_px(ink, GRAIN))
     solid = opened(fill, reach_px(ink, STROKE))
-    areas = []
     for gap in GAPS:
+        areas = []
         radius_px = reach_px(ink, gap)
         margin = int(radius_px) + 2
         groups, count = ndimage.label(
             ndimage.binary_fill_holes(_grown(np.pad(ink, margin), radius_px))
         )
         enclosed = (groups * ~_grown(groups == 0, radius_px))[margin:-margin, margin:-margin]
-        left = np.zeros_like(ink)
+        lines = np.zeros_like(ink)
         for group in range(1, count + 1):
             area = enclosed == group
             if (solid & area).sum() > area.sum() / 2:
@@ -64,12 +64,12 @@ def _areas(ink: Mask, subject: str) -> list[Mask]:
             if thin and area.sum() > width_px * max(
                 LINE_ELONGATION * width_px, reach_px(ink, 0.12)
             ):
-                left |= ink & area
+                lines |= ink & area
             else:
                 areas.append(area)
-        if not (ink := left).any():
+        if not lines.any():
             return areas
-    row, col = np.array(ndimage.center_of_mass(ink)) / ink.shape
+    row, col = np.array(ndimage.center_of_mass(lines)) / ink.shape
     raise PhantomMapError(
         f"{subject} has a line that encloses no area, about {col:.0%} across and {row:.0%} down. "
         "Close the outline, colour the area in, or rub the line out."

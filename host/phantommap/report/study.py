@@ -23,7 +23,7 @@ from phantommap.report.exports import Row, answer_rows, to_csv
 from phantommap.report.regions import felt_cells, unexamined
 from phantommap.session.mapping import answered_calibration, estimate_map, trusted_settings
 from phantommap.session.record import Session, read_session
-from phantommap.session.wearer import journals_beside
+from phantommap.session.wearer import SUFFIX
 from phantommap_protocol.codes import MODALITIES
 
 STUDY_FILES = ("study.csv", "answers.csv", "shared/study.csv", "shared/answers.csv")
@@ -82,7 +82,7 @@ def _sessions(paths: Iterable[Path]) -> list[Session]:
     """Those with answers, oldest first."""
     files: dict[Path, Path] = {}
     for path in paths:
-        for file in journals_beside(path / "-") if path.is_dir() else [path]:
+        for file in sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]:
             files.setdefault(file.resolve(), file)
     if len(files) > MAX_SESSIONS:
         raise PhantomMapError(f"A study has at most {MAX_SESSIONS} sessions. Export it in parts.")
@@ -137,6 +137,7 @@ def _finger_rows(visit: _Visit, earlier: list[_Visit]) -> Iterator[Row]:
         "false_alarm_percent": _rounded(visit.reliability.false_alarm_percent),
         "consistency_percent": _rounded(visit.reliability.consistency_percent),
         "has_map": int(not estimate.doubt),
+        "surveyed": int(estimate.surveyed),
         "examined_mm2": round(areas_mm2[~unexamined(estimate)].sum()),
     }
     retest = _retest(visit, earlier)
@@ -145,7 +146,8 @@ def _finger_rows(visit: _Visit, earlier: list[_Visit]) -> Iterator[Row]:
         if cells.any() and not estimate.doubt:
             mean_mm = np.average(limb.points_mm(centres_mm[cells]), 0, areas_mm2[cells])
             x_mm, y_mm = limb.positions_mm(mean_mm).round(1).tolist()
-        area_mm2 = None if estimate.doubt else round(areas_mm2[cells].sum())
+        known = not estimate.doubt and (cells.any() or estimate.surveyed)  # else it may be unfound
+        area_mm2 = round(areas_mm2[cells].sum()) if known else None
         yield {
             **common,
             **{"finger": NAMES.get(part, "palm"), "area_mm2": area_mm2, "x_mm": x_mm, "y_mm": y_mm},
