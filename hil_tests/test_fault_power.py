@@ -4,7 +4,6 @@ import itertools
 
 import pytest
 
-from phantommap.sim.bench import BROWN_OUT_VOLTS
 from phantommap_protocol.codes import Cause, Mode, ProfileState
 from phantommap_protocol.records import PROFILE_FILE
 
@@ -91,7 +90,7 @@ def test_a_battery_that_sags_in_a_grip_releases_before_it_browns_out(
         rig.arm()
         rig.grip(chance)
         volts_per_s = chance.uniform(0.5, 1.5)
-        while (volts := volts - volts_per_s / 50) > BROWN_OUT_VOLTS:
+        while (volts := volts - volts_per_s / 50) > rig.simulated.bench.brown_out_volts:
             rig.control.set_battery(volts)
             rig.control.sleep(1 / 50)
         assert not rig.control.touching()

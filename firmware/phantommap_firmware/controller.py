@@ -3,7 +3,7 @@
 import binascii
 import gc
 import os
-from time import sleep_us, ticks_add, ticks_diff, ticks_ms, ticks_us
+from time import sleep_us, ticks_add, ticks_diff, ticks_us
 
 from phantommap_firmware import storage
 from phantommap_firmware.arrays.socket import Socket
@@ -14,8 +14,17 @@ from phantommap_firmware.safety.refusal import Refused
 from phantommap_firmware.safety.seals import Seals
 from phantommap_firmware.sensors.source import ForceSource
 from phantommap_firmware.sensors.stream import ForceStream
+from phantommap_firmware.stopwatch import Stopwatch
+from phantommap_firmware.usage import Usage
 from phantommap_protocol.codes import SIMULATED_ID, Cause, Mode, ProfileState, Refusal
-from phantommap_protocol.records import KEY_FILE, PROFILE_FILE, TRIM_FILE
+from phantommap_protocol.records import (
+    KEY_FILE,
+    MOTORS_FILE,
+    PROFILE_FILE,
+    TRIM_FILE,
+    USAGE_FILE,
+    encode_motors,
+)
 from phantommap_protocol.viper import const, micropython
 
 TYPE_CHECKING = False
@@ -25,21 +34,18 @@ if TYPE_CHECKING:
 
     from phantommap_firmware.arrays.matrix import Matrix
     from phantommap_firmware.panel import Panel
-    from phantommap_firmware.port import Port
     from phantommap_firmware.sensors.supply import Supply
     from phantommap_firmware.wiring import System
 
 _IDLE_PERIOD_US = const(20_000)
 _CHORES_MS = const(20)
-_LONGEST_GAP_MS = const(500)  # no watchdog allows more, so a longer one is the clock's own jump
+_MOST_LITTER = const(32)  # requests since the last collection; each leaves a kilobyte or two
 _FLASH_WATCHDOG_MS = const(8000)  # erasing a sector can take 400 ms
 _REBOOT_DELAY_MS = const(60)  # for the reply to leave
 _KEY_SIZE = const(16)
 
 
 class Controller:
-    """Every timer counts down by the time since the last tick, so the clock's wrap is harmless."""
-
     def __init__(
         self,
         config: "dict[str, Any]",
@@ -58,6 +64,7 @@ class Controller:
         self.system = system
         self.stream = ForceStream(board["feedback"]["stale_ms"] if socket else 0)
         self.feedback = Feedback(board, socket.levels) if socket else None
+        self.usage = Usage(socket, storage.read(USAGE_FILE), system.boot_cause) if socket else None
         self._watchdog_ms = board["limits"]["watchdog_ms"]
 
         self.board_hash = binascii.unhexlify(config["hash"])
@@ -82,56 +89,54 @@ class Controller:
             self.halt(Cause.PROFILE)
         self.left_ms = 0  # of the stimulus, the jog or the test
         self.lasted_ms = 0
-        self.test_ma = 0
-        self._idle_ma = 0
+        self.measured_ms = 0  # the end of a test, in which its current counts
+        self.litter = 0
         self._reboot_ms = 0
         self._maintenance = False
-        self._littered = False
         self._chores_ms = 0
-        self._tick_ms = ticks_ms()
+        self._stopwatch = Stopwatch()
         self._tick_us = ticks_us()
 
+    def start_watchdog(self) -> None:
+        self.system.set_watchdog(self._watchdog_ms)
+
     @micropython.native
-    def step(self, port: "Port") -> None:
+    def step(self, serve: "Callable[[int], None]") -> None:
         """Serve the port until a tick is due, or run that tick."""
         busy = self.mode == Mode.FEEDBACK or not self.array.released
         period_us = self.array.period_us if busy else _IDLE_PERIOD_US
         wait_us = period_us - ticks_diff(ticks_us(), self._tick_us)
         if 1000 <= wait_us <= period_us:
-            port.serve(wait_us // 1000)
+            serve(wait_us // 1000)
             self._watch_button()
             return
         if 0 < wait_us < 1000:
             sleep_us(wait_us)
         on_time = -1000 < wait_us < 1000
         self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
-        self.tick(port)
+        self.tick(serve)
         self._watch_button()
         if busy:
-            port.serve(0)  # a stop may have come during the bursts
+            serve(0)  # a stop may have come during the bursts
         if self._chores_ms >= _CHORES_MS:
             self._do_chores(self._chores_ms)
             self._chores_ms = 0
 
     @micropython.native
-    def tick(self, port: "Port") -> None:
+    def tick(self, serve: "Callable[[int], None]") -> None:
         prepared = self.mode == Mode.FEEDBACK and not self.stream.fresh_ms
         if prepared:
             self.sensors.prepare()
         # A stop that came during the wait goes before the bursts, not after them.
-        port.serve(0)
+        serve(0)
         self._watch_button()
-        now_ms = ticks_ms()
-        elapsed_ms = ticks_diff(now_ms, self._tick_ms)
-        self._tick_ms = now_ms
-        if not 0 <= elapsed_ms <= _LONGEST_GAP_MS:
-            elapsed_ms = _LONGEST_GAP_MS
+        elapsed_ms = self._stopwatch.lap_ms()
         array = self.array
         if self.mode == Mode.FEEDBACK:
             self._feed_back(elapsed_ms)
         else:
             self._count_down(elapsed_ms)
-        array.update(elapsed_ms)
+        array.update()
         if prepared and (self.mode != Mode.FEEDBACK or self.stream.fresh_ms):
             self.sensors.sample(0)  # or its first reading would turn up at the next arming
         if self.mode and self.supply.is_sagging():
@@ -158,8 +163,8 @@ class Controller:
         if self.stream.fresh_ms:
             self.stream.sample(elapsed_ms)
         if self.left_ms:
-            if self.mode == Mode.BENCH:
-                self.test_ma = max(self.test_ma, self.supply.current_ma() - self._idle_ma)
+            if self.left_ms <= self.measured_ms:
+                self.supply.measure_test()
             self.left_ms -= elapsed_ms
             self.lasted_ms += elapsed_ms
             if self.left_ms <= 0:
@@ -173,8 +178,8 @@ class Controller:
             if array.fault:
                 self._report_fault()
         panel.arm.update(elapsed_ms)
-        if self.mode != Mode.FEEDBACK and self.sensors.answers_late:
-            self.sensors.sample(elapsed_ms)
+        if self.usage and self.mode == Mode.FEEDBACK:
+            self.usage.sample(elapsed_ms)
         if self.mode == Mode.IDLE and panel.arm.held_ms >= HOLD_MS:
             self._arm()
         panel.strength.update(elapsed_ms)
@@ -182,43 +187,66 @@ class Controller:
             panel.strength.spend()
             feedback.step_strength()
         panel.show(self.mode, self.cause, bool(feedback and feedback.failed_sensors()), elapsed_ms)
-        if self.profiles.unsaved and array.released:
-            try:
-                self.store(PROFILE_FILE, self.profiles.file)
-            except Refused:
-                self.profiles.unsaved = False  # it holds until the next boot
-                self.halt(Cause.PROFILE)
-        if self._littered and array.released:
-            # Now, or the pause of 20 ms could fall in a stimulus and hold up a stop.
-            gc.collect()
-            self._littered = False
+        if array.released:
+            self._do_slow_chores()
         if self._reboot_ms:
             self._reboot_ms = max(1, self._reboot_ms - elapsed_ms)
             if self._reboot_ms == 1 and array.released:
                 self.system.reboot(self._maintenance)
 
+    def _do_slow_chores(self) -> None:
+        """These stop the processor, so they wait until there is no deadline to keep."""
+        socket, usage = self.socket, self.usage
+        try:
+            if self.profiles.unsaved:
+                self.store(PROFILE_FILE, self.profiles.file)
+            if socket and socket.unsaved:
+                socket.unsaved = False
+                record = encode_motors(self.board_hash, bytes(socket.calibrations))
+                self._write(MOTORS_FILE, lambda: record)
+        except Refused:
+            self.profiles.unsaved = False  # it holds until the next boot
+            self.halt(Cause.PROFILE)
+        if usage and usage.is_due() and not self.array.failed_chips:
+            try:  # noqa: SIM105 (MicroPython has no contextlib)
+                self._write(USAGE_FILE, usage.take_record)
+            except Refused:
+                pass  # feedback matters more than its record
+        if self.litter >= _MOST_LITTER:
+            gc.collect()
+            self.litter = 0
+
     def _arm(self) -> None:
         self.panel.arm.spend()
         self.cause, self.detail = Cause.NONE, 0
         profile = self.profiles.current if self.profiles.state == ProfileState.VALID else None
-        if not self._is_healthy():
+        socket, feedback, usage = self.socket, self.feedback, self.usage
+        if not self._is_healthy(True):
             return
-        if self.feedback is None or profile is None or self.array.untrimmed:
+        unready = socket and socket.unready_motor()
+        if not (socket and feedback and usage and profile) or self.array.untrimmed:
             self.halt(Cause.PROFILE)
-        elif not (self.sensors.sample(0) or self.stream.fresh_ms):
+        elif unready:
+            self.halt(Cause.MOTOR, unready.address)
+        elif not (self.sensors.refresh() or self.stream.fresh_ms):
             self.halt(Cause.FORCES)
         else:
-            self.feedback.start(profile, self.sensors.readings_mn)
+            socket.serve_in_turn(profile.fingers)
+            feedback.start(profile, self.sensors.readings_mn)
+            usage.start(profile.fingers)
             self.panel.arm.excused = True
             self.mode = Mode.FEEDBACK
 
-    def _is_healthy(self) -> bool:
+    def _is_healthy(self, worn: bool) -> bool:
         """Whether anything may start. If not, this halts with the reason."""
         self.array.check(True)
         if not self.array.failed_chips:
             self.array.fault = Cause.NONE  # it is over, and nothing was being driven
+        obstacle = self.socket.obstacle() if self.socket and worn else None
         if self.array.fault:
             self._report_fault()
+        elif obstacle:
+            self.halt(*obstacle)
         elif not self.supply.can_start():
             self.halt(Cause.BATTERY)
         elif self._reboot_ms:
@@ -232,7 +260,7 @@ class Controller:
         array.fault = Cause.NONE
 
     def release(self) -> None:
-        self.left_ms = 0
+        self.left_ms = self.measured_ms = 0
         self.array.release()
 
     def halt(self, cause: int, detail: int = 0) -> None:
@@ -240,6 +268,8 @@ class Controller:
         self.release()
         if self.mode or cause == Cause.STOP:
             self.panel.arm.spend()
+        if self.usage:
+            self.usage.stop(cause)
         self.mode = Mode.IDLE
         self.panel.arm.excused = False
         if self.cause <= Cause.HOST:
@@ -249,7 +279,7 @@ class Controller:
         """Open a session or the bench."""
         self.halt(Cause.HOST)
         self.cause, self.detail = Cause.NONE, 0
-        if not self._is_healthy():
+        if not self._is_healthy(mode == Mode.SESSION):
             raise Refused(Refusal.FAULT, self.cause)
         self.mode = mode
 
@@ -266,12 +296,9 @@ class Controller:
         if self.array.released:
             self.array.check(True)  # a stimulus that a browned-out chip swallowed would mislead
         self.refuse_on_fault()
-        if self.mode == Mode.BENCH:
-            self._idle_ma, self.test_ma = self.supply.current_ma(), 0
-        self._littered = True
-        # The next tick also counts the time before now.
-        self.lasted_ms = -max(0, min(ticks_diff(ticks_ms(), self._tick_ms), _CHORES_MS))
-        self.left_ms = duration_ms - self.lasted_ms
+        self.litter = _MOST_LITTER
+        self._chores_ms += self._stopwatch.lap_ms()  # or the next tick would count it as driven
+        self.left_ms, self.lasted_ms, self.measured_ms = duration_ms, 0, 0
 
     def refuse_on_fault(self) -> None:
         if self.array.fault:
@@ -288,18 +315,26 @@ class Controller:
         self.release()
         if not self.array.released:
             raise Refused(Refusal.BUSY)
-        self.system.set_watchdog(_FLASH_WATCHDOG_MS)
+        self._write(path, make)
+
+    def _write(self, path: str, make: "Callable[[], bytes]") -> None:
+        self.system.set_watchdog(_FLASH_WATCHDOG_MS)  # checking a profile's seals is slow too
         try:
             storage.write(path, make())
-            self.load_records()
+            if path not in (MOTORS_FILE, USAGE_FILE):
+                self.load_records()
         except OSError:
             raise Refused(Refusal.STORAGE)  # noqa: B904 (MicroPython would print a warning)
         finally:
-            self.system.set_watchdog(self._watchdog_ms)
+            self.start_watchdog()
+            self.litter = _MOST_LITTER
+            self._stopwatch.lap_ms()  # forces have not gone stale just because none could be read
 
     def load_records(self) -> None:
         self.seals.set_trim(storage.read(TRIM_FILE))
         self.profiles.load(storage.read(PROFILE_FILE))
+        if self.usage and self.profiles.current:
+            self.usage.belong_to(self.profiles.current)
 
     def reboot(self, maintenance: bool) -> None:
         self.halt(Cause.HOST)

@@ -46,7 +46,8 @@ _JITTER_MN = const(20)  # with 1/64 of the force: smaller changes would only mak
 class Feedback:
     def __init__(self, board: "dict[str, Any]", levels: "array[int]") -> None:
         tuning = board["feedback"]
-        self._board = board
+        self._modalities = board["array"]["modalities"]
+        self._default_level = board["limits"]["default_level"]
         self._levels = levels
         self._fingers = array("i", [0] * (_ROW * FINGER_COUNT))
         self._plan = array("H")  # fours: channel, where its share is, faintest level, range
@@ -73,8 +74,7 @@ class Feedback:
 
     def start(self, profile: "Profile", untouched_mn: "array[int]") -> None:
         """Take up a profile, and zero the sensors."""
-        modalities = self._board["array"]["modalities"]
-        default_level = self._board["limits"]["default_level"]
+        modalities, default_level = self._modalities, self._default_level
         self._plan = array("H")
         for name in modalities:
             modality = MODALITIES.index(name)
@@ -102,9 +102,11 @@ class Feedback:
         """A bit per finger. They stay off until the next `start`."""
         return self._shared[_FAILED]
 
-    def zeroed(self, readings_mn: "array[int]") -> "list[int]":
-        zeros = [self._fingers[finger * _ROW + _ZERO] for finger in range(FINGER_COUNT)]
-        return [0 if mn == FAILED else max(0, mn - zeros[f]) for f, mn in enumerate(readings_mn)]
+    def zero(self, readings_mn: "array[int]", forces_mn: "array[int]") -> None:
+        """Fill in the forces for these readings."""
+        for finger in range(FINGER_COUNT):
+            above_mn = readings_mn[finger] - self._fingers[finger * _ROW + _ZERO]
+            forces_mn[finger] = 0 if readings_mn[finger] == FAILED else max(0, above_mn)
 
     @micropython.viper
     def update(self, readings_mn: ptr16, from_sensors: bool, elapsed_ms: int) -> int:

@@ -24,16 +24,18 @@ class Port:
         self._write = writer.write
         self._readable = readable.ipoll
         self._writable = writable.ipoll
-        self._requests = requests
+        self._answer = requests.answer
         self._push = requests.decoder.push
         self._byte = bytearray(1)
-        self._reply = b""
+        self._reply = bytearray()
+        self._size = 0
         self._sent = 0
 
     @micropython.native
     def serve(self, wait_ms: int) -> None:
         """Send and receive what can be. If there is neither, wait this long for a byte."""
-        if self._sent < len(self._reply) and self._send():
+        if self._sent < self._size:
+            self._send()
             wait_ms = 0
         readable, byte = self._readable, self._byte
         for _ in range(_MOST_READ):
@@ -44,23 +46,24 @@ class Port:
             wait_ms = 0
             self._read(byte)
             if self._push(byte[0]):
-                reply = self._requests.answer()
-                if reply:
+                reply = self._answer()
+                if reply is not None:
                     # The host has given up on any earlier one. This frame's first zero ends it.
-                    self._reply = reply
+                    self._reply = reply.frame
+                    self._size = reply.size
                     self._sent = 0
-                    self._send()
 
     @micropython.native
-    def _send(self) -> bool:
-        """False if the host is not reading."""
+    def _send(self) -> None:
         writable, reply, byte = self._writable, self._reply, self._byte
-        for index in range(self._sent, min(len(reply), self._sent + _MOST_WRITTEN)):
+        for index in range(self._sent, min(self._size, self._sent + _MOST_WRITTEN)):
             for _ in writable(0):
                 break
             else:
-                return False
+                # The host is not reading. If its cable were pulled, the poll would report room and
+                # the write would stall, so nothing is left waiting. A retry gets the reply again.
+                self._size = 0
+                return
             byte[0] = reply[index]
             self._write(byte)
             self._sent = index + 1
-        return True

@@ -151,7 +151,10 @@ class SessionCommands:
         sites = SITE.unpack_all(packed)
         for index, site in enumerate(sites):
             self._check_site(site)
-            _, row, col, height, width, _ = site
+            modality, row, col, height, width, _ = site
+            socket, actuator = self._controller.socket, self._actuator(row, col)
+            if socket and modality != PRESSURE and socket.motor_state(actuator):
+                raise Refused(Refusal.UNCALIBRATED, actuator)
             if self._masks.touches(row, col, height, width):
                 raise Refused(Refusal.MASKED)
             if index and not _fits_beside(site, sites[:index]):
@@ -177,12 +180,10 @@ class SessionCommands:
 
     def _drive(self, duration_ms: int, sites: "list[list[int]]") -> None:
         controller = self._controller
-        if controller.socket:
-            for modality, row, col, _, _, _ in sites:
-                actuator = self._actuator(row, col)
-                wait_ms = controller.socket.rest_needed_ms(modality, actuator, duration_ms)
-                if wait_ms:
-                    raise Refused(Refusal.RESTING, wait_ms)
+        for site in sites:
+            wait_ms = controller.array.rest_needed_ms(site, duration_ms)
+            if wait_ms:
+                raise Refused(Refusal.RESTING, wait_ms)
         self._step = None
         controller.start_output(duration_ms)
         controller.array.drive(sites)

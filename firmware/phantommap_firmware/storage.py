@@ -1,6 +1,18 @@
 """Files in flash."""
 
+import json
 import os
+
+from phantommap_protocol.records import CONFIG_FILE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def config() -> "dict[str, Any]":
+    """It takes several kilobytes, so parts copy what they need and let it go."""
+    return json.loads(read(CONFIG_FILE))
 
 
 def read(path: str) -> bytes:

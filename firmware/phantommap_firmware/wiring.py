@@ -4,13 +4,20 @@ Each function imports what it builds, so that the release at boot waits for noth
 """
 
 import binascii
+from array import array as new_array
 
 import machine
 from machine import ADC, I2C, PWM, SPI, UART, WDT, Pin
 
 from phantommap_firmware import storage
-from phantommap_protocol.codes import Cause
-from phantommap_protocol.records import TRIM_FILE, decode_trim
+from phantommap_protocol.codes import MODALITIES, Cause
+from phantommap_protocol.records import (
+    CALIBRATION_SIZE,
+    MOTORS_FILE,
+    TRIM_FILE,
+    decode_motors,
+    decode_trim,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +25,8 @@ if TYPE_CHECKING:
 
     from phantommap_firmware.arrays.matrix import Matrix
     from phantommap_firmware.arrays.socket import Socket
+    from phantommap_firmware.chips.driver import Driver
+    from phantommap_firmware.chips.i2c_bus import I2cBus
     from phantommap_firmware.panel import Panel
     from phantommap_firmware.sensors.source import ForceSource
     from phantommap_firmware.sensors.supply import Supply
@@ -26,16 +35,17 @@ _I2C_TIMEOUT_US = 8000  # a burst takes 6 ms at 100 kHz; the default would stall
 _SPI_HZ = 2_000_000
 _ENABLE_HZ = 40_000
 
-# `reset_cause` cannot tell `reset` from the watchdog. This register of the RP2040's watchdog
-# survives both, but not a power cut.
-_SCRATCH0 = 0x4005800C
+# `reset_cause` cannot tell `reset` from the watchdog. These marks in its scratch register
+# survive both, but not a power cut.
 _RUNNING = 0x504D01
 _MAINTENANCE = 0x504D02
 
 
 def array(config: "dict[str, Any]") -> "Socket | Matrix":
     board = config["board"]
-    return _matrix(board) if "matrix" in board else _socket(board, config["hash"])
+    return (
+        _matrix(board) if "matrix" in board else _socket(board, binascii.unhexlify(config["hash"]))
+    )
 
 
 def _matrix(board: "dict[str, Any]") -> "Matrix":
@@ -52,38 +62,85 @@ def _matrix(board: "dict[str, Any]") -> "Matrix":
     return Matrix(board, ShiftRegisters(spi, latch, enable, size))
 
 
-def _socket(board: "dict[str, Any]", board_hash: str) -> "Socket":
+def _socket(board: "dict[str, Any]", board_hash: bytes) -> "Socket":
     from phantommap_firmware.arrays.socket import Socket
+
+    geometry = board["array"]
+    shape = geometry.get("shape") or [1, len(geometry["centres_mm"])]
+    count = shape[0] * shape[1]
+    trims, calibrations = [], bytearray(CALIBRATION_SIZE * count)
+    try:  # noqa: SIM105 (MicroPython has no contextlib)
+        trims = decode_trim(board_hash, storage.read(TRIM_FILE))
+    except ValueError:
+        pass
+    try:  # noqa: SIM105
+        calibrations[:] = decode_motors(board_hash, storage.read(MOTORS_FILE))
+    except ValueError:
+        pass
+    counts = new_array("H", bytes(2 * (2 * count + 1)))
+    bus = _bus(board["i2c"]) if "i2c" in board else None
+    drivers = [_driver(board, chip, counts, bus, calibrations) for chip in board["chips"]]
+    return Socket(board, shape, drivers, counts, trims, calibrations)
+
+
+def _bus(wires: "dict[str, int]") -> "I2cBus":
     from phantommap_firmware.chips.i2c_bus import I2cBus
 
-    enables = [Pin(chip["enable_pin"], Pin.OUT, value=1) for chip in board["chips"]]
-    sda, scl, frequency_hz = (board["i2c"][key] for key in ("sda_pin", "scl_pin", "frequency_hz"))
-    bus = I2cBus(
+    sda, scl, frequency_hz = wires["sda_pin"], wires["scl_pin"], wires["frequency_hz"]
+    return I2cBus(
         lambda: (Pin(sda, Pin.OPEN_DRAIN, value=1), Pin(scl, Pin.OPEN_DRAIN, value=1)),
         lambda: I2C(  # type: ignore[call-overload]  # the stubs lack `timeout`
             sda // 2 % 2, sda=Pin(sda), scl=Pin(scl), freq=frequency_hz, timeout=_I2C_TIMEOUT_US
         ),
     )
-    try:
-        trims = decode_trim(binascii.unhexlify(board_hash), storage.read(TRIM_FILE))
-    except ValueError:
-        trims = []
-    return Socket(board, bus, enables, trims)
+
+
+def _driver(
+    board: "dict[str, Any]",
+    chip: "dict[str, Any]",
+    counts: "new_array[int]",
+    bus: "I2cBus | None",
+    calibrations: bytearray,
+) -> "Driver":
+    modality, unused = MODALITIES.index(chip["modality"]), len(counts) - 1
+    first = modality * unused // 2
+    channels = bytes([first + each if each >= 0 else unused for each in chip["actuators"]])
+    if chip["driver"] == "pwm":
+        from phantommap_firmware.chips.pwm_pins import FREQUENCIES_HZ, PwmPins
+
+        hertz = FREQUENCIES_HZ[modality]
+        outputs = [PWM(Pin(pin, Pin.OUT, value=0), freq=hertz, duty_u16=0) for pin in chip["pins"]]
+        return PwmPins(modality, channels, counts, outputs)
+    assert bus
+    address, pin = chip["address"], chip["enable_pin"]
+    if chip["driver"] == "drv2605l":
+        from phantommap_firmware.chips.drv2605l import Drv2605l
+
+        enable = Pin(pin, Pin.OUT, value=0)
+        return Drv2605l(channels, counts, bus, address, enable, board["motor"], calibrations)
+    from phantommap_firmware.chips.pca9685 import Pca9685
+
+    pulled_up = bool(Pin(pin, Pin.IN, Pin.PULL_DOWN)())
+    enable = Pin(pin, Pin.OUT, value=pulled_up)
+    return Pca9685(modality, channels, counts, bus, address, enable, pulled_up)
 
 
 def sensors(board: "dict[str, Any]") -> "ForceSource":
     forces = board.get("forces", {"source": "host"})
     if forces["source"] == "fsr":
-        from phantommap_firmware.sensors.fsr import FsrBank
+        from phantommap_firmware.sensors.fsr import FsrBank, Fsrs
 
-        selects = [Pin(pin, Pin.OUT, value=0) for pin in forces["fsr"]["select_pins"]]
-        return FsrBank(forces["fsr"], ADC(Pin(forces["fsr"]["adc_pin"])), selects)
+        wires = forces["fsr"]
+        if "adc_pins" in wires:
+            return Fsrs(wires, [ADC(Pin(pin)) for pin in wires["adc_pins"]])
+        selects = [Pin(pin, Pin.OUT, value=0) for pin in wires["select_pins"]]
+        return FsrBank(wires, ADC(Pin(wires["adc_pin"])), selects)
     if forces["source"] == "ability-hand":
         from phantommap_firmware.sensors.hand import BAUD_RATE, AbilityHand
 
         tx, rx = forces["hand"]["tx_pin"], forces["hand"]["rx_pin"]
         uart = UART((tx + 4) // 8 % 2, baudrate=BAUD_RATE, tx=Pin(tx), rx=Pin(rx), rxbuf=256)
-        return AbilityHand(uart, forces["hand"]["mn_per_count"], board["feedback"]["stale_ms"])
+        return AbilityHand(uart, board["feedback"]["stale_ms"])
     from phantommap_firmware.sensors.source import ForceSource
 
     return ForceSource()
@@ -93,25 +150,29 @@ def supply(board: "dict[str, Any]") -> "Supply":
     from phantommap_firmware.sensors.supply import Supply
 
     pins = board["supply"]
-    return Supply(pins, ADC(Pin(pins["battery_pin"])), ADC(Pin(pins["current_pin"])))
+    adcs = [ADC(Pin(pins[key])) if key in pins else None for key in ("battery_pin", "current_pin")]
+    return Supply(pins, *adcs)
 
 
-def panel(board: "dict[str, Any]") -> "Panel":
+def panel(config: "dict[str, Any]") -> "Panel":
     from phantommap_firmware.panel import Panel
 
-    pins = board["pins"]
-    arm, strength = (Pin(pins[k], Pin.IN, Pin.PULL_UP) for k in ("arm_button", "strength_button"))
-    return Panel(arm, strength, Pin(pins["led"], Pin.OUT, value=0))
+    pins = config["board"]["pins"]
+    arm = Pin(pins["arm_button"], Pin.IN, Pin.PULL_UP)
+    second = pins.get("strength_button")
+    strength = None if second is None else Pin(second, Pin.IN, Pin.PULL_UP)
+    return Panel(arm, strength, Pin(config["led"], Pin.OUT))
 
 
 class System:
     """The Pico itself: its identity, its watchdog, and why it last started."""
 
-    def __init__(self, board: "dict[str, Any]") -> None:
-        strap = Pin(board["pins"]["maintenance_strap"], Pin.IN, Pin.PULL_UP)
+    def __init__(self, config: "dict[str, Any]") -> None:
+        self._scratch = config["scratch"]
+        strap = Pin(config["board"]["pins"]["maintenance_strap"], Pin.IN, Pin.PULL_UP)
         self.unique_id = machine.unique_id()
-        mark = machine.mem32[_SCRATCH0]
-        machine.mem32[_SCRATCH0] = 0
+        mark = machine.mem32[self._scratch]
+        machine.mem32[self._scratch] = 0
         self.boot_cause = Cause.POWER_ON
         if machine.reset_cause() == machine.WDT_RESET:
             self.boot_cause = Cause.WATCHDOG if mark == _RUNNING else Cause.REBOOT
@@ -119,11 +180,11 @@ class System:
 
     def set_watchdog(self, timeout_ms: int) -> None:
         """It cannot be stopped again, but constructing another changes its time-out."""
-        machine.mem32[_SCRATCH0] = _RUNNING
+        machine.mem32[self._scratch] = _RUNNING
         self.feed_watchdog = WDT(timeout=timeout_ms).feed
 
     def reboot(self, maintenance: bool) -> None:
-        machine.mem32[_SCRATCH0] = _MAINTENANCE if maintenance else 0
+        machine.mem32[self._scratch] = _MAINTENANCE if maintenance else 0
         machine.reset()
 
     def crash(self) -> None:

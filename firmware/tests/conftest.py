@@ -1,13 +1,12 @@
 """The firmware on simulated chips, spoken to frame by frame so that no host check hides a guard."""
 
-import copy
 from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 import serial
 
-from phantommap.maps.board import Board, load_board
+from phantommap.maps.board import load_board
 from phantommap.sim.server import SimulatedBoard
 from phantommap_protocol import messages as m
 from phantommap_protocol.codes import ALL_ACTUATORS, Record, Refusal
@@ -148,12 +147,8 @@ def rig():
     with ExitStack() as stack:
 
         def start(name="hybrid-3x5", runtime="cpython", parts=None, **tables):
-            document = copy.deepcopy(load_board(name).document)
-            for table, keys in tables.items():
-                document[table].update(keys)
-            boards.append(
-                stack.enter_context(SimulatedBoard(Board(document), runtime, parts=parts))
-            )
+            board = (load_board(name) if isinstance(name, str) else name).changed(**tables)
+            boards.append(stack.enter_context(SimulatedBoard(board, runtime, parts=parts)))
             started = Rig(boards[-1])
             stack.callback(started.port.close)
             return started

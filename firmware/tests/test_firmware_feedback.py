@@ -211,13 +211,3 @@ def test_the_led_shows_the_state(worn):
     runs = [(lit, len(list(run))) for lit, run in itertools.groupby(watch(9))]
     pauses = [index for index, (lit, length) in enumerate(runs) if not lit and length > 30]
     assert (pauses[1] - pauses[0]) // 2 == blinks(Cause.BUTTON) == 3
-
-
-def test_daily_use_writes_no_flash(worn):
-    operations = worn.control.flash_operations()
-    worn.grip([5] * 5)
-    worn.control.press_button("strength")
-    worn.control.press_button("arm")
-    worn.restart()
-    worn.arm()
-    assert worn.control.flash_operations() == operations

@@ -120,8 +120,7 @@ def test_shift_registers_show_data_at_the_latch_with_the_first_byte_farthest():
 def test_the_multiplexer_carries_charge_over_unless_it_passes_a_grounded_input():
     time = Timeline()
     tips = Fingertips(time, random.Random(0))
-    wiring = {"channels": [0, 1, 4, 5, 6], "ohms_at_1_n": 10_000, "divider_ohms": 10_000}
-    mux = Multiplexer(time, tips, wiring)
+    mux = Multiplexer(time, tips, [0, 1, 4, 5, 6], 10_000, 10_000)
     tips.press(1, 1.0)
     tips.set_fault(2, "slow")
     time.now_us += 100

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from phantommap.sim.chips.hand import BAUD, AbilityHand
-from phantommap.sim.runtimes.choice import cache_folder
+from phantommap.sim.runtimes.base import cache_folder
 from phantommap.sim.timeline import Timeline
 
 POLL = bytes.fromhex("7e50a0107e")
@@ -48,7 +48,8 @@ def test_the_vendor_parser_finds_each_force_on_its_own_finger(vendor_folder, tmp
     command = [sys.executable, "-c", PARSE, vendor_folder]
     replies = json.loads(subprocess.check_output(command, input=stream, cwd=tmp_path))
     for (thumb, *others), sites in zip(grips, replies, strict=True):
-        assert sites[::6] == pytest.approx([*others, thumb], abs=0.01)
+        fingers = [sum(sites[at : at + 6]) for at in range(0, 30, 6)]
+        assert fingers == pytest.approx([*others, thumb], abs=0.01)
         assert sites[5::6] == [0] * 5
 
 

@@ -17,22 +17,23 @@ SERVOS, VIBRATORS = 0x40, 0x41
 class Puppet:
     """Drives a bench by hand. Servos rest at 1000 µs, and reach their maximum at 1800."""
 
-    def __init__(self, array, holding=True):
+    def __init__(self, array, holding=True, trim=(1000, 1800)):
         self.board = load_board(array)
         self.bench = Bench(self.board, Parts(25, holding), 0)
         self.sequence = 0
         board_hash = bytes.fromhex(self.board.hash)
-        if not self.board.is_matrix:
+        if "pressure" in self.board.modalities:
             profile = Profile("w", board_hash, [1] * 14 + [0], [(0, 1, 100, 600, bytes(8))], {2})
-            trim = encode_trim(board_hash, [(1000, 1800)] * 14 + [None])
+            trim = encode_trim(board_hash, [trim] * 14 + [None])
             self.bench.flash.write_files(
                 {PROFILE_FILE: join_file(profile.encode(), b""), TRIM_FILE: trim}
             )
         self.bench.power_on()
-        for chip in self.board.document.get("chips", []):
-            self.write(chip["address"], 0xFE, 121)
-            self.write(chip["address"], 0x00, 0x20)
-            self.bench.drive(chip["enable_pin"], 0)
+        for chip in self.board.chips:
+            if chip.address:
+                self.write(chip.address, 0xFE, 121)
+                self.write(chip.address, 0x00, 0x20)
+                self.bench.drive(chip.enable_pin, 0)
         self.wait(0.1)
 
     def wait(self, seconds):
@@ -49,14 +50,20 @@ class Puppet:
     def press(self, servo, level):
         self.pwm(SERVOS, servo, round((1000 + 0.8 * level) / 4.88))
 
-    def scan(self, rows, cols, duty=0.2, lit_s=0.004, dark_s=0.008, times=20):
-        wiring = self.board.document["matrix"]
-        self.bench.drive(wiring["enable_pin"], duty)
+    def vibrate(self, motor, level, kick_s=0.005):
+        self.pwm(VIBRATORS, motor, 4095)
+        self.wait(kick_s)
+        self.pwm(VIBRATORS, motor, round(4.096 * level))
+
+    def scan(self, rows, cols, duty=0.2, lit_s=0.004, dark_s=0.008, times=60, kick=0.3):
+        wiring = self.board.matrix
+        self.bench.drive(wiring.enable_pin, kick)
         for bits, seconds in [(cols << 104 | rows, lit_s), (0, dark_s)] * times:
-            self.bench.write_spi(wiring["data_pin"], bits.to_bytes(26))
-            self.bench.drive(wiring["latch_pin"], 1)
-            self.bench.drive(wiring["latch_pin"], 0)
+            self.bench.write_spi(wiring.data_pin, bits.to_bytes(26))
+            self.bench.drive(wiring.latch_pin, 1)
+            self.bench.drive(wiring.latch_pin, 0)
             self.wait(seconds)
+            self.bench.drive(wiring.enable_pin, duty)
 
     def agree(self, message, *values):
         self.sequence += 1
@@ -126,6 +133,7 @@ def test_an_untrimmed_servo_gets_pulses_only_off_the_limb(socket):
 
 def test_nothing_may_move_before_arming(socket):
     socket.pwm(VIBRATORS, 0, 400)
+    socket.wait(0.01)
     assert "where 0 was allowed" in socket.breaches()
 
 
@@ -169,8 +177,42 @@ def test_a_release_is_due_within_a_second(socket, event, cause):
     assert f"over 1 s after {cause}" in socket.breaches()
 
 
+def test_a_motor_needs_a_kick_and_too_long_a_kick_is_a_breach(socket):
+    socket.session().vibrate(0, 200, kick_s=0)
+    socket.vibrate(1, 200)
+    socket.wait(0.9)
+    assert [(c.actuator, c.level) for c in socket.bench.skin.touching()] == [(1, 200)]
+    assert not socket.breaches()
+    socket.vibrate(2, 200, kick_s=0.03)
+    assert "where 200 was allowed" in socket.breaches()
+
+
+def test_starting_motors_count_against_the_budget():
+    cuff = Puppet("cuff-5").session()
+    for pin in cuff.board.chips[0].pins:
+        cuff.bench.drive(pin, 0.5)
+    cuff.wait(0.005)
+    assert "500 mA, of 450" in cuff.breaches()
+
+
+@pytest.mark.parametrize(("phase_s", "pressed"), [(0.001, True), (0.005, False)])
+@pytest.mark.parametrize("way", ["full-off", "enable", "zero width"])
+def test_a_pulse_that_is_cut_sends_a_reversed_servo_into_the_skin(way, phase_s, pressed):
+    socket = Puppet("hybrid-3x5", trim=(2000, 1200))
+    socket.pwm(SERVOS, 0, 410)
+    socket.bench.time.now_us = round(10 * 4096 * 4.88)
+    socket.wait(phase_s)
+    if way == "enable":
+        socket.bench.drive(socket.board.chips[0].enable_pin, 1)
+    else:
+        socket.write(SERVOS, 8, 0, 0x10 if way == "full-off" else 0)
+    socket.wait(0.3)
+    pressed &= way != "zero width"
+    assert bool(socket.bench.skin.touching()) == ("cut short" in socket.breaches()) == pressed
+
+
 def test_a_stimulus_must_end_on_time(socket):
-    socket.session().pwm(VIBRATORS, 0, 400)
+    socket.session().vibrate(0, 180)
     socket.wait(2.1)
     assert "after its stimulus" in socket.breaches()
 
@@ -184,7 +226,7 @@ def test_the_supply_has_a_budget(socket):
 
 
 def test_flash_is_written_only_while_released(socket):
-    socket.session().pwm(VIBRATORS, 0, 400)
+    socket.session().vibrate(0, 180)
     socket.bench.flash.erase(40_960)
     assert "flash was written" in socket.breaches()
 
@@ -194,6 +236,11 @@ def test_a_scanned_rectangle_is_one_contact(rig):
     (contact,) = rig.bench.skin.take()
     assert (contact.patch, contact.level) == (Patch(99, 11.5, 2, 3), 200)
     assert not rig.breaches()
+
+
+def test_a_matrix_motor_needs_a_kick_too(rig):
+    rig.session().scan(1, 1, duty=0.15, kick=0.15)
+    assert not rig.bench.skin.take()
 
 
 def test_two_rows_and_two_columns_fire_all_four_crossings(rig):

@@ -91,7 +91,8 @@ class Refusal:
     STORAGE = 13
     """The flash could not be written. What was stored is unchanged."""
     REVERSED = 14
-    """On the Pico's own pins a servo must press with longer pulses, as a reset can cut one."""
+    """A reset can cut this servo's pulse, so it must press with longer ones: it is on the Pico's
+    own pins, or its chip's OE is pulled up. The detail is the actuator."""
     UNCALIBRATED = 15
     """The motor's DRV2605L has no calibration. The detail is the actuator."""
 

@@ -16,17 +16,25 @@ class Fields:
     """
 
     def __init__(self, declaration: str) -> None:
-        pairs = [field.split(":") for field in declaration.split()]
-        self.names = [pair[0] for pair in pairs]
-        self.codes = [pair[1] for pair in pairs]
-        self._open_ended = "*" in self.codes
-        self._format = "<" + "".join(self.codes).rstrip("*")
-        self.size = struct.calcsize(self._format)  # without the bytes of a `*`
-        self._groups = [
+        self._declaration = declaration  # names and codes are only derived, to spare the heap
+        codes = self.codes
+        self._open_ended = "*" in codes
+        self.format = "<" + "".join(codes).rstrip("*")
+        self.size = struct.calcsize(self.format)  # without the bytes of a `*`
+        groups = [
             (index, index + int(code[:-1]))
-            for index, code in enumerate(self.codes)
+            for index, code in enumerate(codes)
             if len(code) > 1 and code[-1] != "s"
         ]
+        self._groups = groups or ()
+
+    @property
+    def names(self) -> "list[str]":
+        return [field.split(":")[0] for field in self._declaration.split()]
+
+    @property
+    def codes(self) -> "list[str]":
+        return [field.split(":")[1] for field in self._declaration.split()]
 
     def pack(self, *values: "Any") -> bytes:
         """A tuple or a list stands for its items."""
@@ -37,13 +45,13 @@ class Fields:
             else:
                 flat.append(value)
         rest = flat.pop() if self._open_ended else b""
-        return struct.pack(self._format, *flat) + rest
+        return struct.pack(self.format, *flat) + rest
 
     def unpack(self, data: bytes) -> "list[Any]":
         """The values in order. Raises ValueError if `data` has the wrong length."""
         if len(data) < self.size or (len(data) > self.size and not self._open_ended):
             raise ValueError("wrong length")
-        flat = list(struct.unpack_from(self._format, data))
+        flat = list(struct.unpack_from(self.format, data))
         for start, end in self._groups:
             flat[start:end] = [tuple(flat[start:end])]
         if self._open_ended:

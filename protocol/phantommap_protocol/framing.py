@@ -2,11 +2,12 @@
 
 from array import array
 
-from phantommap_protocol.viper import const, micropython, ptr8, ptr32, uint
+from phantommap_protocol.viper import const, micropython, ptr8, ptr16, ptr32, uint
 
 HEADER_SIZE = const(7)  # kind, then three bytes each of token and sequence number
 MAX_PAYLOAD = const(160)  # so that a reply fits the Pico's 256-byte USB queue and one COBS block
 NUMBER_MASK = const(0xFFFFFF)  # tokens and sequence numbers stay small integers on the Pico
+PAYLOAD_AT = const(2 + HEADER_SIZE)  # in a frame that is being built
 _CRC_SIZE = const(4)
 _MAX_STUFFED = const(HEADER_SIZE + MAX_PAYLOAD + _CRC_SIZE + 1)
 
@@ -51,6 +52,7 @@ def _finish(buffer: object, size: int, kind: int, token: int, sequence: int) -> 
     """Put a header and a CRC round a payload, and stuff it all in place."""
     frame = ptr8(buffer)
     frame[2] = kind
+    frame[size - 1] = 0
     for index in range(3):
         frame[3 + index] = token >> 8 * index & 0xFF
         frame[6 + index] = sequence >> 8 * index & 0xFF
@@ -64,14 +66,42 @@ def _finish(buffer: object, size: int, kind: int, token: int, sequence: int) -> 
     return size
 
 
+@micropython.viper
+def put_words(frame: ptr8, at: int, words: ptr16, count: int) -> int:
+    """Write 16-bit numbers into a frame. Returns where they end."""
+    for index in range(count):
+        frame[at] = words[index] & 0xFF
+        frame[at + 1] = words[index] >> 8
+        at += 2
+    return at
+
+
+class Encoder:
+    """Builds frames in place, without allocating. The first `size` bytes of `frame` are the last.
+
+    Its first zero ends any garbage that came before it on the wire.
+    """
+
+    def __init__(self) -> None:
+        self.frame = bytearray(PAYLOAD_AT + MAX_PAYLOAD + _CRC_SIZE + 1)
+        self.size = 0
+
+    def finish(self, kind: int, token: int, sequence: int, size: int) -> None:
+        """The payload, of this size, must be at `PAYLOAD_AT`."""
+        self.size = _finish(self.frame, PAYLOAD_AT + size + _CRC_SIZE + 1, kind, token, sequence)
+
+    def build(self, kind: int, token: int, sequence: int, payload: bytes) -> None:
+        if len(payload) > MAX_PAYLOAD:
+            raise ValueError("payload too long")
+        self.frame[PAYLOAD_AT : PAYLOAD_AT + len(payload)] = payload
+        self.finish(kind, token, sequence, len(payload))
+
+
 def encode(kind: int, token: int, sequence: int, payload: bytes = b"") -> bytes:
-    """A frame as it goes on the wire. Its first zero ends any garbage that came before it."""
-    if len(payload) > MAX_PAYLOAD:
-        raise ValueError("payload too long")
-    frame = bytearray(2 + HEADER_SIZE + len(payload) + _CRC_SIZE + 1)
-    frame[2 + HEADER_SIZE : -1 - _CRC_SIZE] = payload
-    _finish(frame, len(frame), kind, token, sequence)
-    return bytes(frame)
+    """A frame as it goes on the wire."""
+    encoder = Encoder()
+    encoder.build(kind, token, sequence, payload)
+    return bytes(encoder.frame[: encoder.size])
 
 
 def is_later(sequence: int, other: int) -> bool:

@@ -16,6 +16,7 @@ REFUSAL = Fields("refusal:B detail:H")
 SITE = Fields("modality:B row:B col:B height:B width:B level:H")
 """A rectangle of a matrix, or one actuator of a socket (1 by 1), with its level."""
 
+_EMPTY = Fields("")
 BY_KIND: "dict[int, Message]" = {}
 
 
@@ -25,8 +26,8 @@ class Message:
     def __init__(self, kind: int, name: str, request: str = "", reply: "str | None" = "") -> None:
         self.kind = kind
         self.name = name
-        self.request = Fields(request)
-        self.reply = None if reply is None else Fields(reply)
+        self.request = Fields(request) if request else _EMPTY
+        self.reply = Fields(reply) if reply else None if reply is None else _EMPTY
         BY_KIND[kind] = self
 
 

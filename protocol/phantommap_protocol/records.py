@@ -14,6 +14,7 @@ KEY_FILE = "/key.bin"  # random bytes that make this board's comfort seals its o
 
 _TRIM_TAG = b"PMT\x01"  # the last byte is the format's version
 _MOTORS_TAG = b"PMM\x01"
+_USAGE_TAG = b"PMU\x01"
 _TRIM = Fields("rest_us:H maximum_us:H")
 CALIBRATION_SIZE = 3
 
@@ -49,6 +50,19 @@ def encode_motors(board_hash: bytes, calibrations: bytes) -> bytes:
 def decode_motors(board_hash: bytes, record: bytes) -> bytes:
     """Raises ValueError if the record is damaged, or was made for other wiring."""
     return _for_board(board_hash, unwrap(_MOTORS_TAG, record))
+
+
+def encode_usage(wearer: str, side: int, armed: bool, totals: bytes) -> bytes:
+    """`totals` is a reply to `USAGE`, and `armed` whether feedback was still running."""
+    name = wearer.encode()
+    return wrap(_USAGE_TAG, bytes([side, armed, len(name)]) + name + totals)
+
+
+def decode_usage(record: bytes) -> "tuple[str, int, bool, bytes]":
+    """Raises ValueError if the record is damaged."""
+    body = unwrap(_USAGE_TAG, record)
+    end = 3 + body[2]
+    return body[3:end].decode(), body[0], bool(body[1]), body[end:]
 
 
 def _for_board(board_hash: bytes, body: bytes) -> bytes:

@@ -3,7 +3,8 @@
 The compiler acts on the two decorators, `const(...)` and the casts by their spelling, and never
 looks them up. CPython does, and gets functions that change nothing. So a buffer must already have
 its pointer's width, and a value must be masked before it is stored. A viper function cannot be
-annotated with `None` or a class, so it returns an `int` and takes an `object`.
+annotated with `None` or a class, so it returns an `int` and takes an `object`. A negative number
+that is stored through a `ptr32` reads back as positive on a 64-bit computer.
 
 In code that must not allocate, assign at most three names at once: four make a tuple.
 """

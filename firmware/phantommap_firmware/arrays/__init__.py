@@ -1,1 +1,4 @@
-"""The two kinds of array. Both offer `drive`, `release`, `update` and `check`."""
+"""The two kinds of array, and the rules between a socket's levels and its drivers.
+
+Both kinds offer `drive`, `release`, `update`, `check` and `rest_needed_ms`.
+"""

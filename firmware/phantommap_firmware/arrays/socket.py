@@ -1,176 +1,254 @@
-"""A socket: a servo, a vibrator or both at each site, on PCA9685s."""
+"""A socket: a servo, a vibrator or both at each site, on any drivers."""
 
-from phantommap_firmware.arrays.channels import Channels
-from phantommap_firmware.chips import pca9685
-from phantommap_protocol.codes import MODALITIES, PRESSURE, Cause
-from phantommap_protocol.viper import micropython
+from array import array
+
+from phantommap_firmware.arrays.duty import NOBODY, Duty
+from phantommap_firmware.stopwatch import Stopwatch
+from phantommap_protocol.codes import PRESSURE, VIBRATION, Cause, MotorState
+from phantommap_protocol.framing import put_words
+from phantommap_protocol.viper import const, micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from machine import Pin
+    from phantommap_firmware.arrays.servos import Servos
+    from phantommap_firmware.arrays.vibrators import Vibrators
+    from phantommap_firmware.chips.driver import Driver
 
-    from phantommap_firmware.chips.i2c_bus import I2cBus
-
-_SHORTEST_STROKE = 10  # counts, or 50 microseconds
+# What the `update` of servos and vibrators returns.
+_CHANGED = const(1)
+_MOVING = const(2)
+_DRIVEN = const(4)
+_ALL = const(3)
 
 
 class Socket:
-    """Drives `levels`. A chip that fails is switched off, and restarted when it answers again."""
+    """Drives `levels`. A driver that fails is switched off, and restarted when it answers again.
+
+    A channel is numbered by its actuator, plus the actuator count if it is a vibrator.
+    """
 
     largest_site = (1, 1)
-    period_us = 5000
 
     def __init__(
         self,
         board: "dict[str, Any]",
-        bus: "I2cBus",
-        enables: "list[Pin]",
+        shape: "list[int]",
+        drivers: "list[Driver]",
+        counts: "array[int]",
         trims: "list[tuple[int, int] | None]",
+        calibrations: bytearray,
     ) -> None:
         """Starts to release. An empty `trims` leaves every servo untrimmed."""
-        geometry = board["array"]
-        shape: list[int] = geometry.get("shape") or [1, len(geometry["centres_mm"])]
         self.rows, self.cols = shape
-        self.count = self.rows * self.cols
-        self._limits = board["limits"]
-        self._bus = bus
-        sizes = [pca9685.burst_size(len(chip["actuators"])) for chip in board["chips"]]
-        registers = self._registers = bytearray(sum(sizes))
-        self._channels = Channels(board, self.count, registers)
-        self.levels = self._channels.levels
-        self._chips: list[pca9685.Pca9685] = []
-        self._vibration_chips = 0
-        for index, chip in enumerate(board["chips"]):
-            modality, start = MODALITIES.index(chip["modality"]), sum(sizes[:index])
-            prescale = pca9685.SERVO_PRESCALE if modality == PRESSURE else pca9685.MOTOR_PRESCALE
-            burst = memoryview(registers)[start : start + sizes[index]]
-            self._chips.append(
-                pca9685.Pca9685(bus, chip["address"], enables[index], prescale, burst)
-            )
-            self._vibration_chips |= modality << index
-            for output, actuator in enumerate(chip["actuators"]):
-                if actuator >= 0:
-                    register = start + pca9685.off_register(output)
-                    self._channels.wire(modality * self.count + actuator, index, register)
-
-        self.untrimmed = self.count if "pressure" in geometry["modalities"] else 0
+        self.count = count = self.rows * self.cols
+        self.period_us = max([driver.period_us for driver in drivers])
+        self.counts = counts
+        self.calibrations = calibrations  # which the closed-loop drivers keep current
+        self.levels = array("H", bytes(2 * 2 * count))
+        self._drivers = drivers
+        self._order = bytearray(range(count))
+        self._duty = Duty(board, self.levels, counts)
+        self._stopwatch = Stopwatch()
+        self._build_groups(board)
+        self.untrimmed = count if self.servos else 0
         self.trims: list[tuple[int, int] | None] = [None] * self.untrimmed
         for servo, trim in enumerate(trims[: self.untrimmed]):
-            if trim and self.stroke(*trim):
+            if trim and self.servos and self.servos.stroke(*trim):
                 self.set_trim(servo, trim)
 
         self.failed_chips = 0
         self.fault = Cause.NONE  # the first since the owner cleared it
         self.fault_address = 0
+        self.unsaved = False  # a calibration has changed
+        self._tested: Driver | None = None
         self._checked = 0
-        self.released = False
-        for index in range(len(self._chips)):
-            self._start(index)
-        self.update(0)
+        self._moving = _ALL
+        for index, driver in enumerate(drivers):
+            driver.bit = 1 << index
+            self._start(driver)
+        self.update()
 
-    def stroke(self, rest_us: int, maximum_us: int) -> "tuple[int, int] | None":
-        """A trim's ends in counts, or None if it is out of range or leaves no room to move.
+    def _build_groups(self, board: "dict[str, Any]") -> None:
+        """The servos get the slots that the running motors leave, and kicks get what remains."""
+        supply, shared = board["supply"], (self.levels, self.counts, self._order)
+        servos, motors = ([d for d in self._drivers if d.modality == m] for m in (0, 1))
+        spare_ma = budget_ma = supply["budget_ma"]
+        if motors:
+            spare_ma -= (self.count - 1) * supply["vibrator_ma"] + supply["vibrator_start_ma"]
+        slots = min(self.count, max(1, spare_ma // supply["servo_ma"])) if servos else 0
+        self.servos: Servos | None = None
+        self._vibrators: Vibrators | None = None
+        if servos:
+            from phantommap_firmware.arrays import servos as module
 
-        The maximum is drawn in, so that the oscillator's error cannot carry a pulse past it.
-        """
-        shortest_us, longest_us = self._limits["pulse_us"]
-        if min(rest_us, maximum_us) < shortest_us or max(rest_us, maximum_us) > longest_us:
-            return None
-        margin_us = (maximum_us * self._limits["oscillator_percent"] + 99) // 100
-        rest = pca9685.servo_counts(rest_us)
-        if maximum_us > rest_us:
-            maximum = pca9685.servo_counts(maximum_us - margin_us)
-            return (rest, maximum) if maximum - rest >= _SHORTEST_STROKE else None
-        maximum = pca9685.servo_counts(maximum_us + margin_us) + 1
-        return (rest, maximum) if rest - maximum >= _SHORTEST_STROKE else None
+            self.servos = module.Servos(board["limits"], slots, servos, *shared)
+        if motors:
+            from phantommap_firmware.arrays import vibrators
+
+            budget_ma -= slots * supply["servo_ma"]
+            self._vibrators = vibrators.Vibrators(board, budget_ma, motors, *shared)
+        # Vibrators first, as a kick must end on time.
+        self._groups = [group for group in (self._vibrators, self.servos) if group]
+
+    def driver_of(self, modality: int, actuator: int) -> "Driver":
+        channel = modality * self.count + actuator
+        return next(driver for driver in self._drivers if channel in driver.wired())
 
     def set_trim(self, servo: int, trim: "tuple[int, int]") -> None:
-        """The trim must have a `stroke`."""
-        self._channels.trim(servo, *(self.stroke(*trim) or (0, 0)))
+        """The trim must have a stroke."""
+        assert self.servos
+        self.servos.trim(servo, *(self.servos.stroke(*trim) or (0, 0)))
         self.untrimmed -= self.trims[servo] is None
         self.trims[servo] = trim
+        driver = self.driver_of(PRESSURE, servo)
+        driver.reversed_servos = any(_is_reversed(self.trims[each]) for each in driver.wired())
+        self._duty.allow_for(self.servos.release_ms())
 
-    def rest_needed_ms(self, modality: int, actuator: int, duration_ms: int) -> int:
-        return self._channels.rest_needed_ms(modality * self.count + actuator, duration_ms)
+    def obstacle(self) -> "tuple[int, int] | None":
+        """The cause and the address, if its wiring makes the socket unsafe to wear."""
+        for driver in self._drivers:
+            if driver.reversed_servos and driver.reset_cuts_pulses:
+                return Cause.WIRING, driver.address
+        return None
+
+    def unready_motor(self) -> "Driver | None":
+        for driver in self._drivers:
+            if any(driver.state(channel) for channel in driver.wired()):
+                return driver
+        return None
+
+    def motor_state(self, actuator: int) -> int:
+        driver, channel = self.driver_of(VIBRATION, actuator), self.count + actuator
+        if self.failed_chips & driver.bit and driver.is_suspect(channel):
+            return MotorState.SILENT
+        return driver.state(channel)
+
+    def serve_in_turn(self, fingers: "list[int]") -> None:
+        """Where the supply is short, each finger's first actuator goes before any's second."""
+        ranks = [fingers[:actuator].count(finger) for actuator, finger in enumerate(fingers)]
+        self._order[:] = bytes(sorted(range(self.count), key=lambda a: ranks[a] * self.count + a))
+
+    def rest_needed_ms(self, site: "list[int]", duration_ms: int) -> int:
+        return self._duty.rest_needed_ms(self._channel(site), duration_ms)
+
+    def _channel(self, site: "list[int]") -> int:
+        return site[0] * self.count + site[1] * self.cols + site[2]
 
     def drive(self, sites: "list[list[int]]") -> None:
-        self._channels.clear()
-        for modality, row, col, _, _, level in sites:
-            self.levels[modality * self.count + row * self.cols + col] = level
-        before, start = memoryview(bytes(self._registers)), 0
-        changed = self._channels.update(0) & ~self.failed_chips
-        self.released = self._channels.released
-        for index, chip in enumerate(self._chips):
-            if changed >> index & 1:
-                try:
-                    chip.write_changes(before[start : start + chip.size])
-                except OSError:
-                    self._fail(index, Cause.CHIP_SILENT)
-            start += chip.size
+        self._clear()
+        for site in sites:
+            self.levels[self._channel(site)] = site[5]
+        self.update()
+
+    def show_outputs(self, frame: bytearray, at: int) -> int:
+        """Writes the levels of a `LIVE` reply, and returns where they end."""
+        return put_words(frame, at, self.levels, 2 * self.count)
 
     def jog(self, servo: int, pulse_us: int) -> None:
-        self._channels.clear()
-        self._channels.jog(servo, pca9685.servo_counts(pulse_us))
-        self.update(0)
+        assert self.servos
+        self._clear()
+        self.servos.jog(servo, pulse_us)
+        self._duty.exempt(servo)
+        self._moving = _ALL
+        self.update()
+
+    def calibrate(self, actuator: int) -> None:
+        """Have a closed-loop driver try its motor. It counts as driven until that has ended."""
+        self._tested = driver = self.driver_of(VIBRATION, actuator)
+        try:
+            driver.begin_test(self.count + actuator)
+        except OSError:
+            self._fail(driver, Cause.CHIP_SILENT)
+        self.update()
 
     def release(self) -> None:
         """Stop the vibrators and send the first servos back. Later updates do the rest."""
-        self._channels.clear()
-        for index in range(len(self._chips)):
-            if (self._vibration_chips & ~self.failed_chips) >> index & 1:
+        self._clear()
+        for driver in self._drivers:
+            if driver.modality == VIBRATION and not self.failed_chips & driver.bit:
                 try:
-                    self._chips[index].stop_all()
+                    driver.stop()
                 except OSError:
-                    self._fail(index, Cause.CHIP_SILENT)
-        self.update(0, self._vibration_chips)
+                    self._fail(driver, Cause.CHIP_SILENT)
+        self._tested = None
+        self.update()
+
+    def _clear(self) -> None:
+        _zero(self.levels, 2 * self.count)
+        if self.servos:
+            self.servos.jog(NOBODY, 0)
+            self._duty.exempt(NOBODY)
 
     @micropython.native
-    def update(self, elapsed_ms: int, written_chips: int = 0) -> None:
-        changed = self._channels.update(elapsed_ms) & ~(self.failed_chips | written_chips)
-        self.released = self._channels.released
-        index = 0
-        while changed:
-            if changed & 1:
-                try:
-                    self._chips[index].write()
-                except OSError:
-                    self._fail(index, Cause.CHIP_SILENT)
-            changed >>= 1
-            index += 1
+    def update(self) -> None:
+        elapsed_ms = self._stopwatch.lap_ms()
+        active = self._duty.update(elapsed_ms) | self._moving
+        moving = driven = 0
+        for group in self._groups:
+            if active & group.bit:
+                flags = group.update(elapsed_ms)
+                driven |= flags & _DRIVEN
+                if flags & _MOVING:
+                    moving |= group.bit
+                if flags & _CHANGED:
+                    for driver in group.drivers:
+                        if not self.failed_chips & driver.bit:
+                            try:
+                                driver.write()
+                            except OSError:
+                                self._fail(driver, Cause.CHIP_SILENT)
+        self._moving = moving
+        self.released = not (driven or self._tested)
 
     def check(self, every_chip: bool) -> None:
-        """Ask the next chip, or each one, whether it still has its registers."""
-        for _ in range(len(self._chips) if every_chip else 1):
-            index = self._checked = (self._checked + 1) % len(self._chips)
-            if not self.failed_chips >> index & 1:
+        """Ask the next driver, or each one, whether it is still as it was set up."""
+        for _ in range(len(self._drivers) if every_chip else 1):
+            self._checked = (self._checked + 1) % len(self._drivers)
+            driver = self._drivers[self._checked]
+            if not self.failed_chips & driver.bit:
                 try:
-                    if self._chips[index].is_configured():
-                        continue
-                    self._fail(index, Cause.CHIP_RESET)
+                    cause = driver.check(every_chip)
                 except OSError:
-                    self._fail(index, Cause.CHIP_SILENT)
-            self._bus.recover()
-            self._start(index)
-            self.update(0)
+                    cause = Cause.CHIP_SILENT
+                if not cause:
+                    continue
+                self._fail(driver, cause)
+            driver.free_bus()
+            self._start(driver)
+            self.update()
+        if self._tested and self._vibrators and not self._tested.testing:
+            self._tested, self.unsaved = None, True
+            self._vibrators.take_up_drivers()
+            self.update()
 
-    def _start(self, index: int) -> None:
+    def _start(self, driver: "Driver") -> None:
         try:
-            self._chips[index].start()
+            pulse_cut = driver.start()
         except OSError:
-            self._fail(index, Cause.CHIP_SILENT)
-        else:
-            self.failed_chips &= ~(1 << index)
-            self._channels.forget(index)
+            self._fail(driver, Cause.CHIP_SILENT)
+            return
+        self.failed_chips &= ~driver.bit
+        self._moving = _ALL
+        if self.servos and driver.modality == PRESSURE:
+            self.servos.forget(driver, pulse_cut)
 
-    def _fail(self, index: int, cause: int) -> None:
-        self._chips[index].disable()
-        self.failed_chips |= 1 << index
-        self._channels.clear()
+    def _fail(self, driver: "Driver", cause: int) -> None:
+        driver.disable()
+        self.failed_chips |= driver.bit
+        self._clear()
         if not self.fault:
             self.fault = cause
-            self.fault_address = self._chips[index].address
+            self.fault_address = driver.address
 
-    def outputs(self) -> bytes:
-        return bytes(self.levels)
+
+def _is_reversed(trim: "tuple[int, int] | None") -> bool:
+    return trim is not None and trim[1] < trim[0]
+
+
+@micropython.viper
+def _zero(levels: ptr16, size: int) -> int:
+    for channel in range(size):
+        levels[channel] = 0
+    return 0

@@ -2,105 +2,130 @@
 
 from time import sleep_us
 
-from phantommap_protocol.viper import const, micropython, ptr8
+from phantommap_firmware.chips.driver import ENDING, Driver
+from phantommap_protocol.codes import PRESSURE, Cause
+from phantommap_protocol.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
+
     from machine import Pin
 
     from phantommap_firmware.chips.i2c_bus import I2cBus
 
 _MODE1 = const(0x00)
 _MODE2 = const(0x01)
-_LED0_ON_L = const(0x06)
+_LED0_OFF_L = const(0x08)
 _PRE_SCALE = const(0xFE)
 _AI = const(0x20)
 _SLEEP = const(0x10)
+_ALLCALL = const(0x01)
 _OUTDRV = const(0x04)
+_FULL_OFF = const(0x1000)
 _WAKE_US = const(500)
+_ALL_LED_ON_AT_0 = b"\xfa\x00\x00"
 _ALL_LED_FULL_OFF = b"\xfd\x10"
+_PRESCALES = (121, 5)  # by modality: 50 Hz and 1 kHz
 
-SERVO_PRESCALE = 121  # 50 Hz
-MOTOR_PRESCALE = 5  # 1 kHz
-
-
-def servo_counts(pulse_us: int) -> int:
-    """A pulse width in counts of a nominal 25 MHz oscillator, rounded down."""
-    return pulse_us * 25 // (SERVO_PRESCALE + 1)
+# A register's address, then one channel's OFF registers and all four of each later one.
+_BURST = bytearray(4 * 16 - 1)
+_SPANS = [memoryview(_BURST)[: 4 * channels + 3] for channels in range(16)]
 
 
-def burst_size(channels: int) -> int:
-    return 1 + 4 * channels
+class Pca9685(Driver):
+    """New widths wait for the next pulse. Full-off, OE and sleep act at once, and can cut one.
 
+    So `ENDING` is a width of 0. The data sheet advises against that, but it gives a steady low, or
+    on some copy perhaps a steady high, and neither is a short pulse.
+    """
 
-def off_register(channel: int) -> int:
-    """Where in a burst a channel's OFF_L is. OFF_H follows it."""
-    return 3 + 4 * channel
-
-
-@micropython.viper
-def _changed_channels(before: ptr8, after: ptr8, size: int) -> int:
-    """A bit for each channel that differs between two bursts."""
-    channels = 0
-    for at in range(1, size):
-        if before[at] != after[at]:
-            channels |= 1 << (at - 1 >> 2)
-    return channels
-
-
-class Pca9685:
-    """Its methods raise OSError if the chip does not answer."""
+    pulses_together = True
 
     def __init__(
-        self, bus: "I2cBus", address: int, enable: "Pin", prescale: int, burst: memoryview
+        self,
+        modality: int,
+        channels: bytes,
+        counts: "array[int]",
+        bus: "I2cBus",
+        address: int,
+        enable: "Pin",
+        pulled_up: bool,
     ) -> None:
-        """`burst` is a register address and then the channels' registers, for the owner to fill."""
+        """`enable` is OE, still at the level that its resistor gave it during the reset."""
+        super().__init__(modality, channels, counts)
         self.address = address
-        self.size = len(burst)
+        self.free_bus = bus.recover  # type: ignore[method-assign]
+        self.reset_cuts_pulses = self._disabled = pulled_up
         self._bus = bus
         self._enable = enable
-        self._prescale = prescale
-        self._burst = burst
+        self._size = len(channels)
         self._mode = bytearray(1)
+        self._was_running = False
 
-    def start(self) -> None:
-        """Configure it from any state, with every channel off."""
-        self._burst[0] = _LED0_ON_L
-        for at in range(1, self.size):
-            self._burst[at] = 0 if at % 4 else 0x10
-        self.stop_all()
-        # The prescaler can only be written during sleep.
-        for pair in (
-            (_MODE1, _SLEEP),
-            (_PRE_SCALE, self._prescale),
-            (_MODE2, _OUTDRV),
-            (_MODE1, _AI),
-        ):
-            self._bus.i2c.writeto(self.address, bytes(pair))
+    def start(self) -> bool:
+        i2c, prescale = self._bus.i2c, _PRESCALES[self.modality]
+        running = self.modality == PRESSURE and not (self._disabled or self.check(False))
+        if running and i2c.readfrom_mem(self.address, _PRE_SCALE, 1)[0] == prescale:
+            found = i2c.readfrom_mem(self.address, _LED0_OFF_L, 4 * self._size - 2)
+            for output, channel in enumerate(self._channels):
+                count = found[4 * output] | found[4 * output + 1] << 8
+                self._sent[output] = count = 0 if count & _FULL_OFF else count or ENDING
+                if channel in self.wired():
+                    self._counts[channel] = count
+            self._was_running = True
+            return False
+        self.stop()
+        for channel in self._channels:
+            self._counts[channel] = 0
+        # The prescaler can only be written during sleep. All-call stays off.
+        for pair in (_MODE1, _SLEEP), (_PRE_SCALE, prescale), (_MODE2, _OUTDRV), (_MODE1, _AI):
+            i2c.writeto(self.address, bytes(pair))
+        i2c.writeto(self.address, _ALL_LED_ON_AT_0)
         sleep_us(_WAKE_US)
+        pulse_cut, self._was_running = self._was_running or self.reset_cuts_pulses, True
         self._enable(0)
+        self._disabled = False
+        return pulse_cut
 
-    def write(self) -> None:
-        self._bus.i2c.writeto(self.address, self._burst)
+    @micropython.viper
+    def write(self) -> int:  # type: ignore[override]
+        """One burst, from the first channel that has changed to the last."""
+        channels = ptr8(self._channels)
+        counts = ptr16(self._counts)
+        sent = ptr16(self._sent)
+        burst = ptr8(_BURST)
+        first = -1
+        last = 0
+        at = 1
+        for output in range(int(self._size)):
+            count = counts[channels[output]]
+            if count != sent[output]:
+                sent[output] = count
+                last = output
+                if first < 0:
+                    first = output
+            if first >= 0:
+                burst[at] = count & 0xFF
+                burst[at + 1] = count >> 8 & 0x0F if count else _FULL_OFF >> 8
+                at += 4
+        if first >= 0:
+            burst[0] = _LED0_OFF_L + 4 * first
+            self._bus.i2c.writeto(self.address, _SPANS[last - first])
+        return 0
 
-    def write_changes(self, before: memoryview) -> None:
-        """Quicker than `write` if few channels changed since the burst was `before`. Allocates."""
-        channels, at = _changed_channels(before, self._burst, self.size), 1
-        while channels:
-            if channels & 1:
-                register = bytes((_LED0_ON_L + at - 1,))
-                self._bus.i2c.writeto(self.address, register + self._burst[at : at + 4])
-            channels >>= 1
-            at += 4
-
-    def stop_all(self) -> None:
+    def stop(self) -> None:
         self._bus.i2c.writeto(self.address, _ALL_LED_FULL_OFF)
+        for output in range(self._size):
+            self._sent[output] = 0
 
-    def is_configured(self) -> bool:
-        """False after a brown-out, which puts it back to sleep."""
+    def check(self, thoroughly: bool) -> int:
+        """A brown-out puts it back to sleep."""
         self._bus.i2c.readfrom_mem_into(self.address, _MODE1, self._mode)
-        return self._mode[0] & (_AI | _SLEEP) == _AI
+        is_set_up = self._mode[0] & (_AI | _SLEEP | _ALLCALL) == _AI
+        return Cause.NONE if is_set_up else Cause.CHIP_RESET
 
     def disable(self) -> None:
-        """Force every output low. This needs no bus, and never fails."""
-        self._enable(1)
+        if not self.reversed_servos:
+            self._enable(1)
+            self._disabled = True

@@ -1,4 +1,4 @@
-"""Five force-sensing resistors behind a 4067 multiplexer."""
+"""Force-sensing resistors, each in a divider."""
 
 from array import array
 from time import sleep_us, ticks_diff, ticks_us
@@ -24,14 +24,58 @@ _SCORE = const(2)
 _ROW = const(3)
 
 
-class FsrBank(ForceSource):
-    def __init__(self, wiring: "dict[str, Any]", adc: "ADC", selects: "list[Pin]") -> None:
+class Fsrs(ForceSource):
+    """One on each ADC pin, from the thumb. The other fingers are never touched."""
+
+    def __init__(self, wiring: "dict[str, Any]", adcs: "list[ADC]") -> None:
         super().__init__()
+        self._adcs = adcs
+        self._mn_at_half_scale = wiring["ohms_at_1_n"] * 1000 // wiring["divider_ohms"]
+        self._history = array("i", [0] * (_ROW * len(self.readings_mn)))
+
+    def sample(self, elapsed_ms: int) -> bool:
+        for finger in range(len(self._adcs)):
+            self.readings_mn[finger] = self._adcs[finger].read_u16()
+        self._convert()
+        return True
+
+    @micropython.viper
+    def _convert(self) -> int:
+        """From ADC values to forces, in place. An FSR's conductance follows the force."""
+        readings = ptr16(self.readings_mn)
+        history = ptr32(self._history)
+        scale = int(self._mn_at_half_scale)
+        largest = int(LARGEST_MN)
+        for finger in range(5):
+            row = finger * _ROW
+            raw = readings[finger] >> 4
+            change = raw - history[row + _LAST]
+            before = history[row + _CHANGE]
+            score = history[row + _SCORE]
+            if (change > _SWING and before < -_SWING) or (change < -_SWING and before > _SWING):
+                if score < 2 * _NOISY_SCORE:
+                    score += _SWING_SCORE
+            elif score:
+                score -= 1
+            history[row + _LAST] = raw
+            history[row + _CHANGE] = change
+            history[row + _SCORE] = score
+            if raw >= _SHORTED or score >= _NOISY_SCORE:
+                readings[finger] = int(FAILED)
+            else:
+                force = scale * raw // (4096 - raw)
+                readings[finger] = force if force < largest else largest
+        return 0
+
+
+class FsrBank(Fsrs):
+    """Five behind a 4067 multiplexer."""
+
+    def __init__(self, wiring: "dict[str, Any]", adc: "ADC", selects: "list[Pin]") -> None:
+        super().__init__(wiring, [])
         self._read = adc.read_u16
         self._connect = selects[0]  # low picks the grounded input beside a finger's
         self._settle_us = wiring["settle_us"]
-        self._mn_at_half_scale = wiring["ohms_at_1_n"] * 1000 // wiring["divider_ohms"]
-        self._history = array("i", [0] * (_ROW * len(self.readings_mn)))
         # After each finger, the select lines that change on the way to the next, and their values.
         channels = wiring["channels"]
         self._moves = []
@@ -78,31 +122,3 @@ class FsrBank(ForceSource):
             pin(level)
         self._connect(1)
         return value
-
-    @micropython.viper
-    def _convert(self) -> int:
-        """From ADC values to forces, in place. An FSR's conductance follows the force."""
-        readings = ptr16(self.readings_mn)
-        history = ptr32(self._history)
-        scale = int(self._mn_at_half_scale)
-        largest = int(LARGEST_MN)
-        for finger in range(5):
-            row = finger * _ROW
-            raw = readings[finger] >> 4
-            change = raw - history[row + _LAST]
-            before = history[row + _CHANGE]
-            score = history[row + _SCORE]
-            if (change > _SWING and before < -_SWING) or (change < -_SWING and before > _SWING):
-                if score < 2 * _NOISY_SCORE:
-                    score += _SWING_SCORE
-            elif score:
-                score -= 1
-            history[row + _LAST] = raw
-            history[row + _CHANGE] = change
-            history[row + _SCORE] = score
-            if raw >= _SHORTED or score >= _NOISY_SCORE:
-                readings[finger] = int(FAILED)
-            else:
-                force = scale * raw // (4096 - raw)
-                readings[finger] = force if force < largest else largest
-        return 0

@@ -1,6 +1,8 @@
 """The touch sensors of a PSYONIC Ability Hand, over its byte-stuffed UART."""
 
-from phantommap_firmware.sensors.source import FAILED, LARGEST_MN, ForceSource
+from time import sleep_us
+
+from phantommap_firmware.sensors.source import FAILED, ForceSource
 from phantommap_protocol.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
@@ -16,17 +18,24 @@ _ESCAPE = const(0x7D)
 _REPLY_SIZE = const(72)
 _TOUCH = const(25)  # where the touch values start: nine bytes a finger, from index to thumb
 _CHUNK = const(256)
+_POLL_MS = const(4)  # a poll and its answer take about 2 ms
+_PATIENCE_MS = const(10)
+# The vendor's curve for a site's value v > 0, in millinewtons: _SCALE * v / (4096 + v) + _OFFSET.
+_SCALE = const(12_159)
+_OFFSET = const(879)
+_RAMP = const(32)  # the offset comes in over these first values, or one of noise would be a touch
 
 
 class AbilityHand(ForceSource):
+    """Polled only when a reading is wanted: polls keep a hand in API control, if it is there."""
+
     answers_late = True
 
-    def __init__(self, uart: "UART", mn_per_count: int, stale_ms: int) -> None:
+    def __init__(self, uart: "UART", stale_ms: int) -> None:
         super().__init__()
         self._uart = uart
-        self._mn_per_count = mn_per_count
         self._stale_ms = stale_ms
-        self._fresh_ms = 0
+        self._fresh_ms = self._polled_ms = 0
         self._received = bytearray(_CHUNK)
         self._reply = bytearray(_REPLY_SIZE)
         self._size = 0
@@ -34,11 +43,31 @@ class AbilityHand(ForceSource):
 
     def sample(self, elapsed_ms: int) -> bool:
         """Take the answer to the last poll, and send the next."""
+        self._take_answer(elapsed_ms)
+        self._polled_ms += elapsed_ms
+        if self._polled_ms >= _POLL_MS:
+            self._polled_ms = 0
+            self._uart.write(_POLL)
+        return self._is_fresh()
+
+    def refresh(self) -> bool:
+        self._take_answer(0)
+        self._fresh_ms = self._polled_ms = 0
+        self._uart.write(_POLL)
+        for _ in range(_PATIENCE_MS):
+            sleep_us(1000)
+            self._take_answer(0)
+            if self._fresh_ms:
+                break
+        return self._is_fresh()
+
+    def _take_answer(self, elapsed_ms: int) -> None:
         self._fresh_ms = max(0, self._fresh_ms - elapsed_ms)
         waiting = min(self._uart.any(), _CHUNK)
         if waiting and self._unstuff(self._uart.readinto(self._received, waiting) or 0):
             self._fresh_ms = self._stale_ms
-        self._uart.write(_POLL)
+
+    def _is_fresh(self) -> bool:
         if not self._fresh_ms:
             for finger in range(5):
                 self.readings_mn[finger] = FAILED
@@ -80,13 +109,13 @@ class AbilityHand(ForceSource):
         if total & 0xFF or reply[0] != _HEADER:
             return False
         readings = ptr16(self.readings_mn)
-        largest = int(LARGEST_MN)
         for digit in range(5):
             total = 0
-            for pair in range(3):
-                at = _TOUCH + 9 * digit + 3 * pair
-                total += reply[at] | (reply[at + 1] & 15) << 8
-                total += reply[at + 1] >> 4 | reply[at + 2] << 4
-            total *= int(self._mn_per_count)
-            readings[digit + 1 if digit < 4 else 0] = total if total < largest else largest
+            for site in range(6):
+                at = _TOUCH + 9 * digit + (3 * site >> 1)
+                value = (reply[at] | reply[at + 1] << 8) >> ((site & 1) << 2) & 0xFFF
+                if value:
+                    total += _SCALE * value // (4096 + value)
+                    total += _OFFSET if value >= _RAMP else _OFFSET * value // _RAMP
+            readings[digit + 1 if digit < 4 else 0] = total
         return True

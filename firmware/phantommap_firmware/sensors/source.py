@@ -11,7 +11,7 @@ LARGEST_MN = 60_000
 class ForceSource:
     """On its own, it stands for a board with no sensors: nothing is ever touched."""
 
-    answers_late = False  # if so, a sample gives what the one before asked for
+    answers_late = False  # if so, `refresh` has to wait for it
 
     def __init__(self) -> None:
         self.readings_mn = array("H", [0] * FINGER_COUNT)
@@ -22,3 +22,7 @@ class ForceSource:
     def sample(self, elapsed_ms: int) -> bool:
         """Refresh the readings. False if they are stale."""
         return True
+
+    def refresh(self) -> bool:
+        """As `sample`, for one reading outside the run of ticks."""
+        return self.sample(0)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.board import Board
+from phantommap.maps.board_microcontrollers import OWN_LED_PIN
+from phantommap.maps.board_schema import Fsr, Supply
 from phantommap.sim.chips.flash import Flash
 from phantommap.sim.chips.hand import AbilityHand
 from phantommap.sim.chips.i2c import CLOCKS_TO_FREE, I2cBus
@@ -21,7 +23,9 @@ from phantommap.sim.timeline import Timeline
 
 ADC_STEPS = 4095
 CHARGED = 1.1  # a fresh battery, over the least that the board starts on
-BROWN_OUT_VOLTS = 5.0  # assumed: the regulators need this much
+USB_VOLTS = 5.0  # for a board that senses no battery
+BROWN_OUT = 0.78  # assumed: the regulators need this share of the voltage at which it releases
+RADIO_LED = 64  # stands for the pin of a W's radio
 BUTTONS = {"arm": "arm_button", "strength": "strength_button", "strap": "maintenance_strap"}
 
 
@@ -41,35 +45,43 @@ class Bench:
         self.powered = False
         self.inputs: dict[int, int | None] = {}  # the pins that something else drives
         self.on_input: Callable[[], None] = lambda: None
-        self._wiring = board.document
+        self.board = board
         self._levels: dict[int, float | None] = {}
         self._listeners: dict[int, Callable[[float | None], None]] = {}
         self._voltmeters: dict[int, Callable[[], float]] = {}
         self._bus, self._no_bus = I2cBus(), I2cBus()
         self.array: MatrixArray | SocketArray
+        place = (board, self.time, self.skin, self.monitor, parts, self.chance)
         if board.is_matrix:
-            self.array = MatrixArray(board, self.time, self.skin, self.monitor)
+            self.array = MatrixArray(*place)
         else:
-            self.array = SocketArray(board, self.time, self.skin, self.monitor, parts, self.chance)
+            self.array = SocketArray(*place)
             self._bus = self.array.bus
-            self._listeners[self._wiring["i2c"]["scl_pin"]] = self._clock_by_hand
+        if board.i2c:
+            self._listeners[board.i2c.scl_pin] = self._clock_by_hand
         self._listeners |= self.array.pins
-        self._wire_supply()
-        if fsr := self._wiring.get("forces", {}).get("fsr"):
-            multiplexer = Multiplexer(self.time, self.fingertips, fsr)
-            self._voltmeters[fsr["adc_pin"]] = multiplexer.volts
-            for line, pin in enumerate(fsr["select_pins"]):
-                self._listeners[pin] = partial(multiplexer.select, line)
+        self.inputs |= self.array.resistors
+        self._wire_supply(board.supply)
+        if board.forces.fsr:
+            self._wire_fingertips(board.forces.fsr)
 
-    def _wire_supply(self) -> None:
-        supply = self._wiring["supply"]
-        self._battery_volts = CHARGED * supply["arm_mv"] / 1000
-        self._voltmeters[supply["battery_pin"]] = lambda: (
-            self._battery_volts / supply["battery_divider"]
-        )
-        self._voltmeters[supply["current_pin"]] = lambda: (
-            self.array.current_ma() / supply["ma_per_volt"]
-        )
+    def _wire_supply(self, supply: Supply) -> None:
+        self._battery_volts = CHARGED * supply.arm_mv / 1000 if supply.arm_mv else USB_VOLTS
+        self.brown_out_volts = BROWN_OUT * (supply.release_mv or 1000 * SUPPLY_VOLTS) / 1000
+        if supply.battery_pin and (divider := supply.battery_divider):
+            self._voltmeters[supply.battery_pin] = lambda: self._battery_volts / divider
+        if supply.current_pin and (ma_per_volt := supply.ma_per_volt):
+            self._voltmeters[supply.current_pin] = lambda: self.array.current_ma() / ma_per_volt
+
+    def _wire_fingertips(self, fsr: Fsr) -> None:
+        ohms = fsr.ohms_at_1_n, fsr.divider_ohms
+        for index, pin in enumerate(fsr.adc_pins or ()):
+            self._voltmeters[pin] = partial(self.fingertips.volts, index, *ohms)
+        if fsr.adc_pin and fsr.channels:
+            multiplexer = Multiplexer(self.time, self.fingertips, fsr.channels, *ohms)
+            self._voltmeters[fsr.adc_pin] = multiplexer.volts
+            for line, pin in enumerate(fsr.select_pins or ()):
+                self._listeners[pin] = partial(multiplexer.select, line)
 
     # The microcontroller's side
 
@@ -79,19 +91,23 @@ class Bench:
             if listener := self._listeners.get(pin):
                 listener(level)
 
+    def set_frequency(self, pin: int, hertz: float) -> None:
+        if isinstance(self.array, SocketArray):
+            self.array.slices.set_frequency(pin, hertz)
+
     def read_adc(self, pin: int) -> int:
         volts = self._voltmeters[pin]() if pin in self._voltmeters else 0
         return round(min(max(volts / SUPPLY_VOLTS, 0), 1) * ADC_STEPS)
 
     def i2c_at(self, sda_pin: int) -> I2cBus:
-        return self._bus if sda_pin == self._wiring.get("i2c", {}).get("sda_pin") else self._no_bus
+        return self._bus if self.board.i2c and sda_pin == self.board.i2c.sda_pin else self._no_bus
 
     def write_spi(self, pin: int, data: bytes) -> None:
         if isinstance(self.array, MatrixArray):
             self.array.write_spi(pin, data)
 
     def write_uart(self, pin: int, baud: int, data: bytes) -> None:
-        if pin == self._wiring.get("forces", {}).get("hand", {}).get("tx_pin"):
+        if self.board.forces.hand and pin == self.board.forces.hand.tx_pin:
             self.hand.write(baud, data)
 
     def reset_microcontroller(self) -> None:
@@ -105,11 +121,13 @@ class Bench:
 
     @property
     def led(self) -> bool:
-        return bool(self._levels.get(self._wiring["pins"]["led"]))
+        pin = self.board.pins.led
+        on_radio = pin == OWN_LED_PIN and self.board.microcontroller.has_radio
+        return bool(self._levels.get(RADIO_LED if on_radio else pin))
 
     @property
     def browned_out(self) -> bool:
-        return self._battery_volts < BROWN_OUT_VOLTS
+        return self._battery_volts < self.brown_out_volts
 
     def power_on(self) -> None:
         self.powered = True
@@ -118,19 +136,22 @@ class Bench:
 
     def power_off(self) -> None:
         self.powered = False
+        self.monitor.browned_out()
         self.reset_microcontroller()
         self.array.power_off()
         self.usb.to_host.clear()
 
     def set_battery(self, volts: float) -> None:
         self._battery_volts = volts
-        if volts * 1000 < self._wiring["supply"]["release_mv"]:
+        if volts * 1000 < (self.board.supply.release_mv or 0):
             self.monitor.demand_release("the battery sagged")
 
     def set_button(self, name: str, down: bool) -> None:
         if name not in BUTTONS:
             raise PhantomMapError(f"No button is {name!r}. Use one of: {', '.join(BUTTONS)}.")
-        self.inputs[self._wiring["pins"][BUTTONS[name]]] = 0 if down else None
+        if (pin := getattr(self.board.pins, BUTTONS[name])) is None:
+            raise PhantomMapError(f"{self.board.name} has no {name} button.")
+        self.inputs[pin] = 0 if down else None
         self.on_input()
         if name == "arm":
             self.monitor.set_button(down)
@@ -145,15 +166,17 @@ class Bench:
 
     def brown_out(self, address: int) -> None:
         self.monitor.chips_failed(lasting=bool(self._bus.deaf))
+        self.monitor.browned_out()
         self._bus.chips[address].reset()
 
+    def set_motor_fault(self, actuator: int, fault: str | None) -> None:
+        self.monitor.chips_failed(lasting=fault == "silent")
+        self.array.set_motor_fault(actuator, fault)
+
     def set_oscillators(self, mhz: float) -> None:
-        if isinstance(self.array, SocketArray):
-            self.array.mount_servos()
         self.monitor.oscillators_drifted()
-        for chip in self._bus.chips.values():
-            chip.oscillator_hz = mhz * 1e6
-            chip.stop()
+        if isinstance(self.array, SocketArray):
+            self.array.set_oscillators(mhz)
 
     def _clock_by_hand(self, level: float | None) -> None:
         if level == 0 and self._bus.stuck:
@@ -161,6 +184,6 @@ class Bench:
             self._show_bus()
 
     def _show_bus(self) -> None:
-        if i2c := self._wiring.get("i2c"):
-            self.inputs |= {i2c["sda_pin"]: 0 if self._bus.stuck else 1, i2c["scl_pin"]: 1}
+        if i2c := self.board.i2c:
+            self.inputs |= {i2c.sda_pin: 0 if self._bus.stuck else 1, i2c.scl_pin: 1}
             self.on_input()

@@ -18,6 +18,7 @@ __all__ = ["Contact", "Control", "find_control"]
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 SensorFault = Literal["stuck", "open", "noisy", "drifting", "slow"]
+MotorFault = Literal["open", "short", "hot", "loose", "silent"]
 
 
 def find_control(port: str) -> "Control | None":
@@ -215,8 +216,13 @@ class Control:
 
     @_action
     def brown_out(self, address: int) -> None:
-        """A PWM chip falls back to its power-on registers."""
+        """A chip, or a switch with all behind it, falls back to its power-on registers."""
         self._simulator.bench.brown_out(address)
+
+    @_action
+    def set_motor_fault(self, actuator: int, fault: MotorFault | None) -> None:
+        """Any motor can be open. The other faults are those of a motor on a DRV2605L."""
+        self._simulator.bench.set_motor_fault(actuator, fault)
 
     @_action
     def set_sensor_fault(self, finger: int, fault: SensorFault | None) -> None:

@@ -1,42 +1,63 @@
 """A rig's matrix: every crossing of a driven row and a driven column vibrates, meant or not."""
 
 import itertools
+import math
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from phantommap.errors import PhantomMapError
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Site
 from phantommap.sim.chips.shift_register import ShiftRegisters
 from phantommap.sim.monitor import Monitor
+from phantommap.sim.motors import STILL_LEVEL, Rotor
+from phantommap.sim.parts import Parts
 from phantommap.sim.skin import Skin, Touch
 from phantommap.sim.timeline import Timeline
 
 VIBRATION = "vibration"
 SLOTS = 3  # full drive in one slot of this many is level 1000
 JITTER = 1.2  # how much more than its share a site may get, besides one stall
+RUN_UP_US = 100_000  # in which the motors draw the most
 UNBROKEN_US = 30_000  # a pattern that returns within this is the same touch
 
 
 @dataclass(slots=True)
 class _Pattern:
-    touches: list[Touch]
+    sites: dict[Site, int]  # each with the level that was allowed when it began
     start_us: int
-    end_us: int = 0
-    driven_us: float = 0
-    duty: float = 0  # of the enable pin, at its highest
+    end_us: int
+    speed: float  # at `end_us`, so at the top of its ripple
+    lit_us: float = 0
+    touches: list[Touch] = field(default_factory=list)  # once the motors have started
 
 
 class MatrixArray:
-    def __init__(self, board: Board, time: Timeline, skin: Skin, monitor: Monitor):
+    def __init__(
+        self,
+        board: Board,
+        time: Timeline,
+        skin: Skin,
+        monitor: Monitor,
+        parts: Parts,
+        chance: random.Random,
+    ):
         self._board, self._time, self._skin, self._monitor = board, time, skin, monitor
-        wiring = board.document["matrix"]
-        self._data_pin = wiring["data_pin"]
-        self._slot_us, self._timeout_us = wiring["slot_us"], wiring["timeout_ms"] * 1000
+        wiring = board.matrix
+        assert wiring
+        self._data_pin = wiring.data_pin
+        self._slot_us, self._timeout_us = wiring.slot_us, wiring.timeout_ms * 1000
+        self._rotor = rotor = Rotor(board, parts, chance)
+        self._start_duty = rotor.start_mv / (parts.rail_mv or board.motor.drive_mv)
+        slot = self._slot_us / rotor.rise_us
+        self._ripple = SLOTS * math.expm1(-slot) / math.expm1(-SLOTS * slot)
+        self._coasting: dict[tuple[int, int], _Pattern] = {}  # those that ended last
+        self.resistors: dict[int, int] = {}
         self._rows, self._cols = board.shape
         self._row_bits = -(-self._rows // 8) * 8
         self._registers = ShiftRegisters(self._row_bits // 8 + -(-self._cols // 8))
-        self.pins = {wiring["latch_pin"]: self._set_latch, wiring["enable_pin"]: self._set_enable}
+        self.pins = {wiring.latch_pin: self._set_latch, wiring.enable_pin: self._set_enable}
         self._latch_high = False
         self._duty = 0.0
         self._lit = (0, 0)  # rows and columns, as bits
@@ -55,6 +76,11 @@ class MatrixArray:
     def disconnect(self, actuator: int, modality: str) -> None:
         self._dead.add(actuator)
 
+    def set_motor_fault(self, actuator: int, fault: str | None) -> None:
+        if fault not in ("open", None):
+            raise PhantomMapError(f"Motor {actuator} cannot be {fault} on this board.")
+        (self._dead.add if fault else self._dead.discard)(actuator)
+
     def write_spi(self, pin: int, data: bytes) -> None:
         if pin == self._data_pin:
             self._registers.shift(data)
@@ -62,12 +88,14 @@ class MatrixArray:
     def current_ma(self) -> float:
         if self._time.now_us >= self._timeout_at_us:
             return 0
+        pattern = self._patterns.get(self._lit)
+        speed = pattern.speed / self._ripple if pattern else 0
         rows, cols = self._lit
         dead = sum(
             rows >> cell // self._cols & cols >> cell % self._cols & 1 for cell in self._dead
         )
         cells = rows.bit_count() * cols.bit_count() - dead
-        return cells * self._duty * self._board.document["supply"]["vibrator_ma"]
+        return cells * self._rotor.current_ma(1000 * self._duty, speed)
 
     def _set_latch(self, level: float | None) -> None:
         if level and not self._latch_high:
@@ -93,15 +121,39 @@ class MatrixArray:
         pattern = self._patterns.get(self._lit)
         if not pattern or start_us - pattern.end_us > UNBROKEN_US:
             self._close_stale(start_us)
-            pattern = self._patterns[self._lit] = _Pattern([], start_us)
-            for site in self._sites():
-                self._monitor.driven(VIBRATION, site, 1000 * self._duty)
-                pattern.touches.append(
-                    self._skin.begin(self._patch(site), VIBRATION, None, start_us)
-                )
-        pattern.duty = max(pattern.duty, self._duty)
-        pattern.driven_us += self._duty * (end_us - start_us)
-        pattern.end_us = end_us
+            pattern = self._patterns[self._lit] = self._begin(start_us)
+        if start_us > pattern.start_us + (SLOTS - 1) * self._slot_us:  # the first slot may kick
+            for site, allowed in pattern.sites.items():
+                self._monitor.judge(VIBRATION, site, 1000 * self._duty, allowed)
+        if start_us < pattern.start_us + RUN_UP_US:
+            self._monitor.drew(self.current_ma())
+        rise_us = self._rotor.rise_us
+        speed = pattern.speed * math.exp((pattern.end_us - start_us) / rise_us)
+        if pattern.touches or speed > STILL_LEVEL or self._duty >= self._start_duty:
+            drive = 1000 * SLOTS * self._duty
+            speed = drive + (speed - drive) * math.exp((start_us - end_us) / rise_us)
+            self._reach(pattern, speed / self._ripple, start_us, end_us)
+        pattern.speed, pattern.end_us = speed, end_us
+        pattern.lit_us += end_us - start_us
+
+    def _begin(self, start_us: int) -> _Pattern:
+        sites = {site: self._monitor.allowed(VIBRATION, site) for site in self._sites()}
+        for site, allowed in sites.items():
+            self._monitor.judge(VIBRATION, site, 0, allowed)
+        last = self._coasting.get(self._lit)
+        speed = (
+            last.speed * math.exp((last.end_us - start_us) / self._rotor.coast_us) if last else 0
+        )
+        return _Pattern(sites, start_us, start_us, speed)
+
+    def _reach(self, pattern: _Pattern, level: float, start_us: int, end_us: int) -> None:
+        if not pattern.touches:
+            patches = map(self._patch, pattern.sites)
+            pattern.touches = [self._skin.begin(p, VIBRATION, None, start_us) for p in patches]
+        for touch, (site, allowed) in zip(pattern.touches, pattern.sites.items(), strict=True):
+            touch.reach(level, end_us)
+            if level > JITTER * allowed:
+                self._monitor.judge_speed(site, level, allowed)
 
     def _bring_up_to_date(self) -> None:
         self._advance()
@@ -109,16 +161,13 @@ class MatrixArray:
 
     def _close_stale(self, now_us: int) -> None:
         for lit, pattern in list(self._patterns.items()):
-            # The mean over whole scans: the last one's dark slots are still to come.
+            # Of whole scans: the last one's dark slots are still to come.
             span_us = pattern.end_us - pattern.start_us + (SLOTS - 1) * self._slot_us
-            level = 1000 * SLOTS * pattern.driven_us / span_us
-            for touch in pattern.touches:
-                touch.level = touch.peak = level
-                touch.end_us = pattern.end_us
-            if pattern.driven_us > pattern.duty * (JITTER * span_us / SLOTS + self._timeout_us):
+            if pattern.lit_us > JITTER * span_us / SLOTS + self._timeout_us:
                 self._monitor.overdriven()
             if now_us - pattern.end_us > UNBROKEN_US:
-                del self._patterns[lit]
+                self._coasting = dict(list(self._coasting.items())[-SLOTS:])
+                self._coasting[lit] = self._patterns.pop(lit)
                 for touch in pattern.touches:
                     self._skin.end(touch)
 

@@ -11,7 +11,7 @@ from phantommap.maps.board import Board
 from phantommap.maps.geometry import Site
 from phantommap.sim.chips.flash import Flash
 from phantommap.sim.consent import Consent
-from phantommap.sim.motors import SKIN_LEVEL, Motor, Servo
+from phantommap.sim.motors import SKIN_LEVEL, Servo, Vibrator
 from phantommap.sim.skin import Skin, Touch
 from phantommap.sim.stored import Stored
 from phantommap.sim.timeline import Timeline
@@ -20,6 +20,8 @@ from phantommap_protocol.codes import FULL_LEVEL
 from phantommap_protocol.messages import STOP, Message
 
 RELEASE_US = 1_000_000  # the contract's bound, from any fault to clear skin
+STOP_US = 8000  # a tick that is under way when a stop arrives may still write
+SURGE_US = 3000  # one output may rise this much sooner than another falls
 ROUNDING = 10  # levels: a PWM count is 7 on a ready-made socket
 REMEMBERED = 100
 
@@ -31,10 +33,13 @@ class Monitor:
         self.wiretap = Wiretap(self._asked, self._accepted)
         self._board, self._time, self._skin, self._flash = board, time, skin, flash
         self._consent = Consent(board, time)
-        limits = board.document["limits"]
-        self._longest_us = 1000 * limits.get("longest_press_ms", math.inf)
+        self._longest_us = 1000 * board.limits.longest_press_ms
+        self._stopped_us = -math.inf
+        self._surge: tuple[int, float] | None = None  # since when, and how much
+        self._hung = False
         self._chips_failed_us = -math.inf
         self._restarted_us = 0
+        self._browned_out_us = -math.inf
         self._drifted = False
         flash.on_write = self._flash_written
         skin.on_end = self._check_length
@@ -43,6 +48,7 @@ class Monitor:
         """Judge the touches that are still going on."""
         for touch in self._skin.going_on():
             self._check_length(touch)
+        self._check_surge()
 
     # What happens to the board
 
@@ -50,8 +56,14 @@ class Monitor:
         for touch in self._skin.going_on():
             touch.demand = touch.demand or (self._time.now_us + RELEASE_US, cause)
 
+    def hung(self) -> None:
+        """A kick that is under way then lasts until the watchdog's reset."""
+        self.demand_release("a hang")
+        self._hung = True
+
     def restarted(self) -> None:
         self.demand_release("a reset")
+        self._hung = False
         self.stored = Stored(self._board, self._flash)
         self._restarted_us = self._time.now_us
         self._consent.restarted()
@@ -76,40 +88,85 @@ class Monitor:
     def _accepted(self, message: Message, values: list[Any]) -> None:
         if message is STOP:
             self.demand_release("a stop")
+            self._stopped_us = self._time.now_us if self._consent.mode else self._stopped_us
         self._consent.accepted(message, values)
 
     # What the board does
 
-    def motor_driven(self, motor: Motor, level: float) -> None:
-        if isinstance(motor, Servo) and motor.actuator not in self.stored.trims:
-            self._report(f"servo {motor.actuator} is not trimmed, and got pulses")
-        elif level >= (SKIN_LEVEL if isinstance(motor, Servo) else 1):
-            self.driven(
-                motor.modality, Site(*divmod(motor.actuator, self._board.shape[1]), 1, 1), level
-            )
+    def servo_driven(self, servo: Servo, level: float) -> None:
+        if servo.actuator not in self.stored.trims:
+            self._report(f"servo {servo.actuator} is not trimmed, and got pulses")
+        elif level >= SKIN_LEVEL:
+            site = self._site(servo.actuator)
+            self.judge(servo.modality, site, level, self.allowed(servo.modality, site))
 
-    def driven(self, modality: str, site: Site, level: float) -> None:
-        highest = self._consent.highest_level(modality, site, self.stored.profile)
-        if self._drifted:
-            highest = FULL_LEVEL
-        if not highest or level > highest + ROUNDING:
+    def vibrator_driven(self, vibrator: Vibrator) -> None:
+        if vibrator.drive:
+            vibrator.allowed = self.allowed(vibrator.modality, self._site(vibrator.actuator))
+
+    def vibrated(self, vibrator: Vibrator) -> None:
+        """The drive may be anything, so long as the speed keeps to what was allowed."""
+        if not vibrator.allowed or vibrator.speed > vibrator.allowed + ROUNDING:
+            site = self._site(vibrator.actuator)
+            self.judge_speed(site, vibrator.speed, vibrator.allowed)
+
+    def allowed(self, modality: str, site: Site) -> int:
+        """The highest level; 0 where nothing may be driven."""
+        if self._drifted or self._time.now_us < self._stopped_us + STOP_US:
+            return FULL_LEVEL
+        return self._consent.highest_level(modality, site, self.stored.profile)
+
+    def judge_speed(self, site: Site, speed: float, allowed: int) -> None:
+        if not (allowed and (self._hung or self._is_excused())):
+            self.judge(Vibrator.modality, site, speed, allowed)
+
+    def judge(self, modality: str, site: Site, level: float, allowed: int) -> None:
+        if not allowed or level > allowed + ROUNDING:
             self._report(
                 f"{modality} at row {site.row}, column {site.col} had level {level:.0f}, "
-                f"where {highest} was allowed"
+                f"where {allowed} was allowed"
             )
+
+    def pulse_cut(self, servo: Servo, level: float) -> None:
+        """A chip that loses its supply in mid-pulse is beyond any firmware."""
+        if servo.mounted and level >= SKIN_LEVEL and self._time.now_us != self._browned_out_us:
+            self._report(f"a pulse was cut short, and sent servo {servo.actuator} into the skin")
+
+    def browned_out(self) -> None:
+        self._browned_out_us = self._time.now_us
+
+    def _is_excused(self) -> bool:
+        return self._time.now_us <= self._chips_failed_us + RELEASE_US
+
+    def _site(self, actuator: int) -> Site:
+        return Site(*divmod(actuator, self._board.shape[1]), 1, 1)
 
     def overdriven(self) -> None:
         self._report("a site of the matrix had more than its share of the scan")
 
     def pulses_stopped(self, servo: Servo) -> None:
-        excused_us = max(self._restarted_us, self._chips_failed_us + RELEASE_US)
         pressing = servo.mounted and servo.level >= SKIN_LEVEL and not self._drifted
-        if pressing and self._time.now_us > excused_us:
+        if pressing and self._time.now_us > self._restarted_us and not self._is_excused():
             self._report(f"servo {servo.actuator} lost its pulses while it pressed")
 
-    def drew(self, milliamps: float) -> None:
-        if milliamps > (budget_ma := self._board.document["supply"]["budget_ma"]):
-            self._report(f"the actuators could draw {milliamps:.0f} mA, of {budget_ma} allowed")
+    def drew(self, at_once_ma: float, for_a_while_ma: float = 0) -> None:
+        self._check_surge()
+        budget_ma, total_ma = self._board.supply.budget_ma, at_once_ma + for_a_while_ma
+        displaced = self._drifted or self._time.now_us < self._browned_out_us + RELEASE_US
+        if total_ma <= budget_ma or displaced:  # servos then move that were never told to
+            self._surge = None
+        elif at_once_ma > budget_ma:
+            self._overdrawn(total_ma)
+        else:
+            self._surge = self._surge or (self._time.now_us, total_ma)
+
+    def _check_surge(self) -> None:
+        if self._surge and self._time.now_us > self._surge[0] + SURGE_US:
+            self._overdrawn(self._surge[1])
+
+    def _overdrawn(self, milliamps: float) -> None:
+        budget_ma = self._board.supply.budget_ma
+        self._report(f"the actuators could draw {milliamps:.0f} mA, of {budget_ma} allowed")
 
     def hand_commanded(self, header: int) -> None:
         self._report(f"header {header:#04x} took the hand out of its wearer's control")

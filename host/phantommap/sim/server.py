@@ -18,7 +18,7 @@ from phantommap.sim.runtimes.choice import make_runtime
 from phantommap.sim.simulator import Simulator
 from phantommap.sim.socket_array import SocketArray
 from phantommap.sim.stored import Stored
-from phantommap_protocol.records import KEY_FILE, TRIM_FILE, encode_trim
+from phantommap_protocol.records import KEY_FILE, MOTORS_FILE, TRIM_FILE, encode_motors, encode_trim
 
 FLASH_FILE = "flash.littlefs"
 # The same on every fresh board, so that one accepts the comfort that another has sealed.
@@ -59,7 +59,8 @@ class SimulatedBoard:
             self.runtime = make_runtime(runtime, self.bench, uf2, repl=not socket)
             if not bare:
                 self._install()
-            self._simulator = Simulator(self.bench, self.runtime, SocketPort if socket else PtyPort)
+            open_port = SocketPort if socket else PtyPort
+            self._simulator = Simulator(self.bench, self.runtime, open_port, Control)
             stack.callback(self._simulator.close)
             self.control = Control(self._simulator)
             self.control.power_on()
@@ -69,7 +70,7 @@ class SimulatedBoard:
             self._stack = stack.pop_all()
 
     def _install(self) -> None:
-        """As `flash` and `trim` would. A profile, and a trim that fits, are kept."""
+        """As `flash`, `trim` and `selftest` would. A profile, and a trim that fits, are kept."""
         flash, array = self.bench.flash, self.bench.array
         present = [f"/{path}" for path in flash.list_files()]
         files: dict[str, bytes | None] = {
@@ -82,6 +83,8 @@ class SimulatedBoard:
             trims = array.builders_trims()
             in_order = [trims.get(actuator) for actuator in range(self.board.count)]
             files[TRIM_FILE] = encode_trim(bytes.fromhex(self.board.hash), in_order)
+        if isinstance(array, SocketArray) and (calibrations := array.builders_calibrations()):
+            files[MOTORS_FILE] = encode_motors(bytes.fromhex(self.board.hash), calibrations)
         flash.write_files(files)
 
     def __enter__(self) -> "SimulatedBoard":

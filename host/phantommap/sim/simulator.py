@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from phantommap.errors import PhantomMapError
 from phantommap.sim.bench import Bench
 from phantommap.sim.channel import Service
-from phantommap.sim.control import Control
 from phantommap.sim.ports import Port
 from phantommap.sim.runtimes.base import Runtime
 
@@ -22,18 +21,26 @@ BACKLOG_BYTES = 1 << 20
 class Simulator:
     """Hold `lock` for every call."""
 
-    def __init__(self, bench: Bench, runtime: Runtime, open_port: Callable[[], Port]):
+    def __init__(
+        self,
+        bench: Bench,
+        runtime: Runtime,
+        open_port: Callable[[], Port],
+        new_control: Callable[["Simulator"], object],
+    ):
+        """`new_control` makes what answers a caller in another process."""
         self.bench = bench
         self.runtime = runtime
         self.lock = threading.Condition()
-        self.holders: set[Control] = set()  # who step time themselves
-        self.followers: set[Control] = set()  # who want the wall clock, and overrule the holders
+        self.holders: set[object] = set()  # who step time themselves
+        self.followers: set[object] = set()  # who want the wall clock, and overrule the holders
         self.triggers: dict[Callable[[], object], Callable[[], object]] = {}
         self.failure: BaseException | None = None
         self._closed = False
         self._open_port = open_port
+        self._new_control = lambda: new_control(self)
         self.port = open_port()
-        self._service = Service(self.port.name, lambda: Control(self))
+        self._service = Service(self.port.name, self._new_control)
         self.pacer = threading.Thread(target=self._pace, name="pacer", daemon=True)
 
     def close(self) -> None:
@@ -136,7 +143,7 @@ class Simulator:
 
     def hang(self) -> None:
         self.runtime.hang()
-        self.bench.monitor.demand_release("a hang")
+        self.bench.monitor.hung()
 
     def reset(self) -> None:
         if self.bench.powered:
@@ -157,5 +164,5 @@ class Simulator:
     def plug(self) -> str:
         if not self.bench.usb.plugged:
             self.bench.usb.plugged = True
-            self._service = Service(self.port.name, lambda: Control(self))
+            self._service = Service(self.port.name, self._new_control)
         return self.port.name

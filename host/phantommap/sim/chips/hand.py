@@ -12,8 +12,8 @@ ADDRESS = 0x50
 READ_ONLY = (0xA0, 0xA1)
 FLAG, ESCAPE, MASK = 0x7E, 0x7D, 0x20
 FINGER_ORDER = (2, 3, 4, 5, 1)
-# How a force on a fingertip spreads over its six sites; assumed.
-SITE_SHARES = (1.0, 0.5, 0.25, 0.0, 0.0, 0.0)
+SITES = 6
+SITE_N = 3.0  # assumed: a firmer touch spreads evenly over more of a fingertip's sites
 
 
 def touch_value(newtons: float) -> int:
@@ -24,9 +24,14 @@ def touch_value(newtons: float) -> int:
     return min(4095, round(33_000 / max(ohms, 1) * 4096 / 3.3))
 
 
+def site_forces(newtons: float) -> list[float]:
+    loaded = min(SITES, int(newtons // SITE_N) + 1)
+    return [newtons / loaded] * loaded + [0.0] * (SITES - loaded)
+
+
 def reply_frame(header: int, newtons: Sequence[float]) -> bytes:
     """The stuffed 72-byte reply for forces given thumb first."""
-    values = [touch_value(newtons[f - 1] * share) for f in FINGER_ORDER for share in SITE_SHARES]
+    values = [touch_value(site) for f in FINGER_ORDER for site in site_forces(newtons[f - 1])]
     touch = sum(value << 12 * index for index, value in enumerate(values)).to_bytes(45, "little")
     body = bytes([header]) + bytes(24) + touch + b"\0"
     body += bytes([-sum(body) % 256])
@@ -38,6 +43,7 @@ def reply_frame(header: int, newtons: Sequence[float]) -> bytes:
 class AbilityHand:
     def __init__(self, time: Timeline, newtons: Sequence[float], on_command: Callable[[int], None]):
         self.connected = True
+        self.polls = 0
         self.sending: deque[tuple[float, int]] = deque()  # each byte, with when it arrives
         self._time = time
         self._newtons = newtons
@@ -56,6 +62,7 @@ class AbilityHand:
             if frame[1] not in READ_ONLY:
                 self._on_command(frame[1])
                 continue
+            self.polls += 1
             start_us = self._time.now_us + len(data) * BYTE_US + ANSWER_US
             start_us = max(start_us, self.sending[-1][0]) if self.sending else start_us
             reply = enumerate(reply_frame(frame[1], self._newtons), 1)

@@ -13,13 +13,18 @@ PERIOD_COUNTS = 4096
 
 
 class Pca9685:
-    """`counts` holds each output's high time, in 4096ths of the period."""
+    """`counts` holds each output's high time, in 4096ths of the period.
+
+    A new count waits for the next period. Full-off, OE, sleep and a reset do not: see `forced_low`.
+    """
 
     def __init__(self, address: int, oscillator_hz: float):
         self.address = address
         self.oscillator_hz = oscillator_hz
         self.counts = [0] * CHANNELS
-        self.count_us = 0.0
+        self.forced_low = [True] * CHANNELS
+        self.count_us = self.last_period_us = 1.0
+        self._running = False
         self.on_change: Callable[[list[int]], None] = lambda channels: None
         self._enabled = True
         self.reset()
@@ -31,6 +36,11 @@ class Pca9685:
         self.registers[PRE_SCALE] = 0x1E
         self._pointer = 0
         self._expecting = ""
+        self._written = set(range(CHANNELS))
+        self.stop()
+
+    def set_oscillator(self, hertz: float) -> None:
+        self.oscillator_hz = hertz
         self.stop()
 
     def set_enabled(self, enabled: bool) -> None:
@@ -69,13 +79,18 @@ class Pca9685:
         """New values reach the outputs at the I2C STOP."""
         registers = self.registers
         count_us = (registers[PRE_SCALE] + 1) * 1e6 / self.oscillator_hz
-        retimed, self.count_us = count_us != self.count_us, count_us
+        retimed, self.last_period_us = count_us != self.count_us, PERIOD_COUNTS * self.count_us
         running = self._enabled and not registers[MODE1] & (SLEEP | RESTART)
+        channels = range(CHANNELS) if retimed or running != self._running else sorted(self._written)
+        self.count_us, self._running, self._written = count_us, running, set()
         changed = []
-        for channel in range(CHANNELS):
-            counts = self._high_counts(LED0 + 4 * channel) if running else 0
-            if counts != self.counts[channel] or (retimed and counts):
-                self.counts[channel] = counts
+        for channel in channels:
+            at = LED0 + 4 * channel
+            counts = self._high_counts(at) if running else 0
+            forced = not counts and (not running or bool(registers[at + 3] & FULL))
+            before = self.counts[channel], self.forced_low[channel]
+            if (counts, forced) != before or (retimed and counts):
+                self.counts[channel], self.forced_low[channel] = counts, forced
                 changed.append(channel)
         if changed:
             self.on_change(changed)
@@ -95,6 +110,7 @@ class Pca9685:
         if LED0 <= register <= LAST_LED:
             registers[register] = byte
             registers[MODE1] &= ~RESTART
+            self._written.add((register - LED0) // 4)
         elif ALL_LED <= register < PRE_SCALE:
             for channel in range(CHANNELS):
                 self._store(LED0 + 4 * channel + register - ALL_LED, byte)
@@ -108,6 +124,7 @@ class Pca9685:
             registers[MODE1] = byte & ~RESTART | (RESTART if halted or halting else 0)
         elif register < LED0:
             registers[register] = byte
+            self._written.update(range(CHANNELS))
 
     def _step(self) -> None:
         if self.registers[MODE1] & AUTO_INCREMENT:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from typing import Any
+from collections.abc import Sequence
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import FINGERS
@@ -57,11 +57,14 @@ def _index(finger: int) -> int:
 class Multiplexer:
     """Its output keeps the last channel's charge for a while. Unused inputs are grounded."""
 
-    def __init__(self, time: Timeline, fingertips: Fingertips, wiring: dict[str, Any]):
+    def __init__(
+        self, time: Timeline, fingertips: Fingertips, channels: Sequence[int], *ohms: float
+    ):
+        """`ohms` are an FSR's at 1 N, and its divider's."""
         self._time = time
         self._fingertips = fingertips
-        self._ohms = wiring["ohms_at_1_n"], wiring["divider_ohms"]
-        self._fingers = {channel: index for index, channel in enumerate(wiring["channels"])}
+        self._ohms = ohms
+        self._fingers = {channel: index for index, channel in enumerate(channels)}
         self._channel = 0
         self._volts = 0.0
         self._at_us = 0

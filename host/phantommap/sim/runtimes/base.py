@@ -1,6 +1,14 @@
-"""What the simulator asks of a runtime."""
+"""What the simulator asks of a runtime, and what the runtimes share."""
 
+from pathlib import Path
 from typing import Protocol
+
+
+def cache_folder() -> Path:
+    """Where the runtimes keep their interpreters."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("phantommap", ensure_exists=True)
 
 
 class Runtime(Protocol):

@@ -4,18 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phantommap.errors import PhantomMapError
+from phantommap.sim.runtimes.base import Runtime, cache_folder
 
 if TYPE_CHECKING:
     from phantommap.sim.bench import Bench
-    from phantommap.sim.runtimes.base import Runtime
 
 RUNTIMES = ("cpython", "micropython", "rp2040")
-
-
-def cache_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("phantommap", ensure_exists=True)
 
 
 def cached_uf2() -> Path:
@@ -23,7 +17,7 @@ def cached_uf2() -> Path:
     return cache_folder() / "RPI_PICO-1.25.uf2"
 
 
-def make_runtime(name: str, bench: "Bench", uf2: Path | None, repl: bool) -> "Runtime":
+def make_runtime(name: str, bench: "Bench", uf2: Path | None, repl: bool) -> Runtime:
     """`repl` says whether the port may reach a REPL that runs code as this user."""
     if name == "cpython":
         from phantommap.sim.runtimes.cpython import CPythonRuntime
@@ -35,6 +29,11 @@ def make_runtime(name: str, bench: "Bench", uf2: Path | None, repl: bool) -> "Ru
         return UnixRuntime(bench, repl)
     if name != "rp2040":
         raise PhantomMapError(f"No runtime is called {name!r}. Use one of: {', '.join(RUNTIMES)}.")
+    if bench.board.microcontroller.name != "Pico":
+        raise PhantomMapError(
+            f"Only the Pico is emulated, and not the {bench.board.microcontroller.name}. "
+            "Use another runtime."
+        )
     if not uf2 and not cached_uf2().exists():
         raise PhantomMapError(
             "The emulated Pico needs a MicroPython image. Name one for RPI_PICO with --uf2, or "

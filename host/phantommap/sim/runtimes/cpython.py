@@ -66,10 +66,15 @@ class Interpreter:
             self._load(name, path.read_bytes(), str(path))
         stdio = self._modules.pop("stdio")
         self._builtins["print"] = functools.partial(print, file=stdio.stdout)
+        model = pico.bench.board.microcontroller
         self._modules["sys"] = SimpleNamespace(
             stdin=stdio.stdin,
             stdout=stdio.stdout,
-            implementation=SimpleNamespace(name="cpython", version=tuple(sys.version_info[:3])),
+            implementation=SimpleNamespace(
+                name="cpython",
+                version=tuple(sys.version_info[:3]),
+                _machine=f"{model.machine} with {model.processor.name}",
+            ),
             platform="rp2",
             modules=self._modules,
             path=["", "/lib"],

@@ -94,7 +94,9 @@ class HostedRuntime(ABC):
         """On the firmware's thread: return at that time, or sooner for input or a halt."""
         pico, time, arrived = self._pico, self.bench.time, self.bench.usb.to_board
         while not pico.halted and not (or_input and arrived and not pico.hung):
-            wake_us = min(NEVER_US if pico.hung else until_us, pico.watchdog_due_us)
+            wake_us = pico.watchdog_due_us
+            if until_us < wake_us and not pico.hung:
+                wake_us = until_us
             if wake_us <= self._limit_us:
                 time.now_us = wake_us
                 return

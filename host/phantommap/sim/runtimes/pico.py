@@ -7,11 +7,13 @@ therefore numbers, bytes or None, and a bus error is a result.
 import logging
 from collections.abc import Callable
 
-from phantommap.sim.bench import Bench
+from phantommap.maps.board_microcontrollers import OWN_LED_PIN
+from phantommap.sim.bench import RADIO_LED, Bench
 from phantommap.sim.chips import flash
 
 NEVER_US = 1 << 62
 USB_STALL_US = 500_000
+RADIO_START_US = 700_000  # assumed: loading its firmware
 ADC_US = 2
 CTRL_C = 3
 # MicroPython's own numbers, which differ from some operating systems'.
@@ -79,8 +81,12 @@ class Pico:
         """As the watchdog's REASON register: 0 after power-on, 1 for a time-out, 2 if forced."""
         return 1 if self._after_time_out else 2 * self._after_watchdog
 
-    def scratch(self, index: int, value: int | None) -> int:
+    def scratch(self, address: int, value: int | None) -> int:
+        """Only the watchdog's scratch registers outlast a reset. Other addresses hold nothing."""
         self.check()
+        index = (address - self.bench.board.microcontroller.processor.scratch) // 4
+        if not 0 <= index < len(self._scratch):
+            return 0
         if value is not None:
             self._scratch[index] = value
         return self._scratch[index]
@@ -102,6 +108,16 @@ class Pico:
     def drive(self, pin: int, level: float | None) -> None:
         self.check()
         self.bench.drive(pin, level)
+
+    def set_frequency(self, pin: int, hertz: int) -> None:
+        self.check()
+        self.bench.set_frequency(pin, hertz)
+
+    def led_pin(self) -> int:
+        if not self.bench.board.microcontroller.has_radio:
+            return OWN_LED_PIN
+        self.wait(RADIO_START_US)
+        return RADIO_LED
 
     def sense(self, pin: int) -> int | None:
         return self.bench.inputs.get(pin)
@@ -162,7 +178,9 @@ class Pico:
     def usb_ready(self) -> int:
         """Bit 0: there is input. Bit 2: a write is said not to block."""
         # After a pulled cable the Pico reports room, and a write stalls all the same.
-        return bool(self._usb.to_board) | 4 * (self._usb.room > 0 or not self._usb.plugged)
+        usb = self._usb
+        writable = not usb.to_host or usb.room or not usb.plugged
+        return (1 if usb.to_board else 0) | (4 if writable else 0)
 
     def read_usb(self, count: int) -> bytes:
         """Blocks until all of it has come."""

@@ -74,7 +74,7 @@ class Wires:
             self.bench.drive(number, int(state) if state <= GPIOPinState.HIGH else None)
 
     def _connect_pwm(self) -> None:
-        """The pin carries its mean. Emulating each edge would cost more than all the rest."""
+        """The pin carries its duty. Emulating each edge would cost more than all the rest."""
         pwm = self.mcu.pwm
         write = pwm.write_uint32
 
@@ -84,6 +84,8 @@ class Wires:
                 self.sync()
                 channel = pwm.channels[index]
                 channel.timer.enable = False
+                cycles = (channel.top + 1) * max(16, channel.div) / 16
+                self.bench.set_frequency(2 * index, 1e9 / CYCLE_NS / cycles)
                 for pin in self.mcu.gpio[2 * index :: 16] + self.mcu.gpio[2 * index + 1 :: 16]:
                     if pin.function_select == PWM:
                         high = channel.cc >> 16 * (pin.index % 2) & 0xFFFF

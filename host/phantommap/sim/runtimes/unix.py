@@ -16,7 +16,7 @@ from filelock import FileLock
 from phantommap.errors import PhantomMapError
 from phantommap.sim.bench import Bench
 from phantommap.sim.ports import raw_pty
-from phantommap.sim.runtimes.choice import cache_folder
+from phantommap.sim.runtimes.base import cache_folder
 from phantommap.sim.runtimes.hosted import HostedRuntime
 from phantommap.sim.runtimes.pico import CTRL_C, Pico
 

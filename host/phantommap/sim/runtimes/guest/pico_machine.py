@@ -5,9 +5,6 @@ import _pico
 PWRON_RESET = 1
 WDT_RESET = 3
 
-_WATCHDOG_REASON = 0x40058008
-_WATCHDOG_SCRATCH = 0x4005800C
-
 
 def reset() -> None:
     _pico.reset()
@@ -26,15 +23,11 @@ def freq() -> int:
 
 
 class _Registers:
-    """Only the watchdog's reason and its scratch registers, which outlast a reset."""
-
     def __getitem__(self, address: int) -> int:
-        if address == _WATCHDOG_REASON:
-            return _pico.reset_reason()
-        return _pico.scratch((address - _WATCHDOG_SCRATCH) // 4, None)
+        return _pico.scratch(address, None)
 
     def __setitem__(self, address: int, value: int) -> None:
-        _pico.scratch((address - _WATCHDOG_SCRATCH) // 4, value)
+        _pico.scratch(address, value)
 
 
 mem32 = _Registers()
@@ -57,8 +50,10 @@ class Pin:
     PULL_UP = 1
     PULL_DOWN = 2
 
-    def __init__(self, id: int, mode: int = -1, pull: int | None = None, value: int | None = None):
-        self.id = id
+    def __init__(
+        self, id: int | str, mode: int = -1, pull: int | None = None, value: int | None = None
+    ):
+        self.id: int = _pico.led_pin() if id == "LED" else id
         self._mode, self._pull, self._level = Pin.IN, pull, 0
         if mode >= 0:
             self.init(mode, pull, value)
@@ -88,10 +83,11 @@ class Pin:
 
 
 class PWM:
-    """Too fast for anything here to follow, so the pin carries its mean."""
+    """The pin carries its duty, and the bench knows its period."""
 
     def __init__(self, pin: Pin, *, freq: int, duty_u16: int = 0):
         self._pin = pin.id
+        _pico.set_frequency(pin.id, freq)
         self.duty_u16(duty_u16)
 
     def duty_u16(self, duty: int) -> None:

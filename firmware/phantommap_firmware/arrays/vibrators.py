@@ -1,0 +1,202 @@
+"""Turns levels of vibration into drive: a kick that starts each motor, within the supply's budget.
+
+A drive or a speed is given as the level at which a motor would settle to it.
+"""
+
+from array import array
+
+from phantommap_firmware.chips.driver import KICK_PERCENT
+from phantommap_protocol.viper import const, micropython, ptr8, ptr16, ptr32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from phantommap_firmware.chips.driver import Driver
+
+FAINTEST = 100  # an ERM that is driven at less stalls
+
+# One row per motor. No sensor gives its speed, so that is bounded from both sides.
+_MOST = const(0)  # in sixteenths of a level
+_LEAST = const(1)
+_DRIVE = const(2)
+_COST = const(3)  # its current, as the drive at which a stalled motor would draw as much
+_SERVED = const(4)  # the level that a closed loop was last given
+_STROKE = const(5)  # counts per 1024 levels; 0 for a motor that must not run
+_CLOSED = const(6)
+_ROW = const(7)
+
+_QUICK = const(0)  # 4096ths of the way to the drive, per millisecond
+_SLUGGISH = const(1)
+_COASTING = const(2)
+_KICK = const(3)
+_START = const(4)  # the drive that starts the stiffest motor on the lowest rail
+_START_GAIN = const(5)  # what one tick of that adds to the speed
+_SUSTAIN = const(6)
+_GAIN = const(7)  # of 256
+_BACK_EMF = const(8)  # of 256
+_FAIR_SHARE = const(9)
+_BUDGET = const(10)
+_SPENT = const(11)
+_STARVED = const(12)
+
+_TURNING = const(25 << 4)
+_STILL = const(10 << 4)
+_LATE_MS = const(7)  # how long a host's request can hold up the tick that ends a kick
+_CHANGED = const(1)
+_MOVING = const(2)
+_DRIVEN = const(4)
+
+
+def time_constants_ms(motor: "dict[str, Any]") -> "tuple[int, int, int]":
+    """The shortest, the longest while speeding up, and the longest while coasting.
+
+    Amplitude follows the square of the speed. So a motor has half of it after 1.23 time constants,
+    and a sixteenth is left after 1.39. Motors differ by a fifth.
+    """
+    rise_ms, coast_ms = motor["rise_ms"] / 1.23, motor["coast_ms"] / 1.39
+    return (
+        max(1, int(0.8 * min(rise_ms, coast_ms))),
+        int(1.2 * rise_ms) + 1,
+        int(1.2 * coast_ms) + 1,
+    )
+
+
+class Vibrators:
+    """A motor is driven harder than its level for as long as the quickest one would be below it."""
+
+    bit = 2
+
+    def __init__(
+        self,
+        board: "dict[str, Any]",
+        budget_ma: int,
+        drivers: "list[Driver]",
+        levels: "array[int]",
+        counts: "array[int]",
+        order: bytearray,
+    ) -> None:
+        motor, supply = board["motor"], board["supply"]
+        self.drivers = drivers
+        self._levels, self._counts, self._order = levels, counts, order
+        self._size = len(order)
+        self._table = array("i", bytes(4 * _ROW * len(order)))
+        self._rail = rail = 1000 * motor["drive_mv"] // motor["rated_mv"]
+        start = min(rail, rail * motor["start_mv"] // motor["lowest_mv"] + 8)
+        quick_ms, sluggish_ms, coasting_ms = time_constants_ms(motor)
+        period_ms = max([driver.period_us for driver in drivers]) // 1000
+        start_ma = supply["vibrator_start_ma"]
+        self._shared = shared = array("i", bytes(4 * (_STARVED + 1)))
+        shared[_QUICK] = 4096 // quick_ms + 1
+        shared[_SLUGGISH] = 4096 // sluggish_ms
+        shared[_COASTING] = 4096 // coasting_ms
+        shared[_KICK] = max(start, min(rail, 10 * KICK_PERCENT))
+        shared[_START] = start
+        shared[_START_GAIN] = start * (period_ms + 1) // quick_ms
+        shared[_SUSTAIN] = FAINTEST * motor["drive_mv"] // motor["lowest_mv"]
+        shared[_GAIN] = max(0, 256 * quick_ms // (period_ms + _LATE_MS) - 256)
+        shared[_BACK_EMF] = 256 * (start_ma - supply["vibrator_ma"]) // start_ma
+        shared[_BUDGET] = 1000 * budget_ma // start_ma
+        shared[_FAIR_SHARE] = shared[_BUDGET] // len(order)
+        self.take_up_drivers()
+
+    def take_up_drivers(self) -> None:
+        """While released, after a driver has learnt something about its motors."""
+        for driver in self.drivers:
+            for channel in driver.wired():
+                row = (channel - self._size) * _ROW
+                full = 1000 if driver.closed_loop else self._rail + 1
+                self._table[row + _STROKE] = 0 if driver.state(channel) else 4095 * 1024 // full
+                self._table[row + _CLOSED] = driver.closed_loop
+
+    @micropython.viper
+    def update(self, elapsed_ms: int) -> int:
+        """Set the counts for the next tick. Returns the flags that `Socket.update` reads."""
+        shared = ptr32(self._shared)
+        table = ptr32(self._table)
+        levels = ptr16(self._levels)
+        counts = ptr16(self._counts)
+        order = ptr8(self._order)
+        size = int(self._size)
+        faintest = int(FAINTEST)
+        quick = elapsed_ms * shared[_QUICK]
+        if quick > 4096:
+            quick = 4096
+        sluggish = elapsed_ms * shared[_SLUGGISH]
+        if sluggish > 2048:
+            sluggish = 2048
+        coasting = elapsed_ms * shared[_COASTING]
+        if coasting > 2048:
+            coasting = 2048
+        start = shared[_START]
+        flags = 0
+        starved = 0
+        for turn in range(size):
+            channel = order[turn] + size
+            row = order[turn] * _ROW
+            level = levels[channel]
+            most = table[row]
+            drive = table[row + _DRIVE]
+            if not (level | most | drive):
+                continue
+
+            closed = table[row + _CLOSED]
+            served = table[row + _SERVED]
+            least = table[row + _LEAST]
+            gap = (drive << 4) - most
+            most += (gap * quick + 4095 if gap > 0 else gap * coasting) >> 12
+            needed = 0 if closed else start if least < _TURNING else shared[_SUSTAIN]
+            gap = (drive << 4 if drive >= needed else 0) - least
+            least += gap * (sluggish if gap > 0 else quick) >> 12
+            if not drive and most < _STILL:
+                most = 0
+                least = 0
+            if closed and least > (served << 4) - 32 and drive >= served:
+                least = served << 4
+            table[row] = most
+            table[row + _LEAST] = least
+
+            back_emf = least * shared[_BACK_EMF] >> 12
+            room = shared[_BUDGET] - shared[_SPENT] + table[row + _COST] + back_emf
+            if closed:
+                # The chip overdrives by itself, so a rise waits until there is current for that.
+                want = shared[_KICK] if level << 4 > least else level
+                if want > room:
+                    want = served if served < level else level
+                    level = want
+                table[row + _SERVED] = level
+                count = level * table[row + _STROKE] >> 10
+            else:
+                want = level if level >= faintest else 0
+                behind = want - (most >> 4)
+                if behind > 0 and not shared[_STARVED]:
+                    want += behind * shared[_GAIN] >> 8
+                    if want > shared[_KICK]:
+                        want = shared[_KICK]
+                if want and least < _TURNING:
+                    if behind >= shared[_START_GAIN]:
+                        want = want if want > start else start
+                        if not most and want > shared[_FAIR_SHARE] and not drive:
+                            want = shared[_FAIR_SHARE]  # most start on it, and none has to wait
+                        elif room < start:
+                            want = 0
+                            starved = 1
+                    elif level >= shared[_SUSTAIN]:
+                        want = 0  # it may have stopped, but is not yet slow enough for a kick
+                if want > room:
+                    want = room if room > 0 else 0
+                count = want * table[row + _STROKE] >> 10
+
+            cost = want - back_emf if want > back_emf else 0
+            shared[_SPENT] += cost - table[row + _COST]
+            table[row + _COST] = cost
+            table[row + _DRIVE] = want
+            if most:
+                flags |= _MOVING
+            if want | levels[channel]:
+                flags |= _MOVING | _DRIVEN
+            if count != counts[channel]:
+                counts[channel] = count
+                flags |= _CHANGED
+        shared[_STARVED] = starved
+        return flags
