@@ -114,6 +114,7 @@ def test_a_region_confines_the_touches_and_the_map_until_it_is_lifted(visit):
     assert any(abs(STUMP.around_mm(x)) > 30 for x, _ in places(found))
     with pytest.raises(PhantomMapError, match="No skin is left"):
         visit(Typist(), region="50,300,20,20", answers=20)
+    assert read_session(found.session.path).settings.region is None
 
 
 def test_a_session_keeps_to_one_probe(visit):

@@ -65,11 +65,14 @@ def command(
       phantommap fit p01.jsonl --out map.png
       phantommap fit clinic.xlsx --out map.png --save p02.jsonl --wearer P02
     """
+    from phantommap.cli.hand_outs import limb_in_words
     from phantommap.cli.map_summary import after_upload, print_summary
     from phantommap.session.fit import fit
 
     refuse_overwrite(filter(None, (out, save)), force)
     found = fit(source, intake, method=method, options=svm_settings, out=out, save=save, date=date)
+    if intake.scan or intake.girths:
+        click.echo(limb_in_words(found.session.limb), err=True)
     if as_json:
         checked = asdict(found.validation) if found.validation else None
         grid = asdict(found.estimate.grid)

@@ -50,16 +50,16 @@ def limb_in_words(limb: Limb) -> str:
     """What was understood of a limb with an end, to hold against a tape measure."""
     length_mm = limb.length_mm or 0
     depths_mm = [round(share * length_mm) for share in (0, 0.25, 0.5, 0.75)]
-    girths = ", ".join(f"{float(limb.girth_mm(y_mm)):.0f} mm at {y_mm}" for y_mm in depths_mm)
+    girths = ", ".join(f"{girth_mm:.0f}" for girth_mm in limb.girth_mm(depths_mm))
     text = (
         f"The {'scan' if limb.scan else 'limb'} is {limb.axial_mm:.0f} mm long, or "
         f"{length_mm:.0f} mm along the skin to its tip, with "
-        f"{limb.cell_areas_mm2(limb.grid()).sum() / 100:.0f} square cm of skin. Its girth is "
-        f"{girths} mm down the skin."
+        f"{limb.cell_areas_mm2(limb.grid()).sum() / 100:.0f} square cm of skin. At "
+        f"{', '.join(map(str, depths_mm))} mm down the skin, it is {girths} mm round."
     )
     if limb.scan:
         tip, origin = (
-            ", ".join(f"{mm:.0f}" for mm in limb.points_mm((0, y_mm))) for y_mm in (length_mm, 0)
+            ", ".join(str(round(mm)) for mm in limb.points_mm((0, y_mm))) for y_mm in (length_mm, 0)
         )
         start = (
             "the landmark" if limb.anchored else "a point of its top edge, for want of a landmark"

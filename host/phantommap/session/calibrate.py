@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from phantommap.errors import PhantomMapError
 from phantommap.learn.coverage import examined
 from phantommap.learn.questions import Estimate, Method, sketch
 from phantommap.maps.answers import PROBE_MM
@@ -65,13 +64,6 @@ class Mapping:
         self._history: object = None
         self._fixed: dict[Site, Patch] = {}
         self._catch_up()
-        surface = self._calibration.surface
-        if not surface.touchable_cells.any() or surface.sites == ():
-            raise PhantomMapError(
-                "No skin is left to touch: all that can be reached is painful, kept out or outside "
-                "the region. Choose another region or place.",
-                option="region" if session.settings.region else "place",
-            )
 
     def run(self) -> bool:
         """False if the operator quit before the end."""
@@ -96,12 +88,17 @@ class Mapping:
         settings, calibration, own = self._session.settings, self._calibration, None
         self._catch_up()
         while (probe := calibration.ask()) is not None:
-            answers = [trial.answer for trial in self._session.trials_for("map")]
             grid = calibration.surface.grid
+            patches = {site: self._fixed.get(site) or grid.patch(site) for site in probe.sites}
+            refused = [s for s in patches if self._examiner.refuses(patches[s], self._modality)]
+            if refused:
+                self._give_up(refused[0])
+                continue
+            answers = [trial.answer for trial in self._session.trials_for("map")]
             reply = self._examiner.ask(
                 "map",
                 "map" if own else probe.kind,
-                [own] if own else [self._fixed.get(s) or grid.patch(s) for s in probe.sites],
+                [own] if own else list(patches.values()),
                 self._modality,
                 Progress(
                     "Finding the map",
@@ -136,17 +133,20 @@ class Mapping:
             return patch
         return None
 
-    def _refuses(self, point: Patch) -> bool:
-        """For reasons beyond the point's own skin, which the surface has checked all at once."""
-        examiner = self._examiner
-        if examiner.stimulator.reach(point) == point:
-            return examiner.stimulator.refuses(point, self._modality)
-        return examiner.refuses(point, self._modality)
+    def _give_up(self, site: Site) -> None:
+        """What touches may reach further than a site's cells, or have its own reason to refuse."""
+        surface = self._calibration.surface
+        if self._fixed.pop(site, None):
+            self._calibration.surface = replace(surface, sites=tuple(self._fixed))
+        else:
+            touchable = surface.touchable_cells.copy()
+            touchable[surface.grid.cells(site)] = False
+            self._calibration.surface = replace(surface, touchable=touchable)
 
     def _catch_up(self) -> None:
         # The method hears only what the journal holds, so a resumed session asks the same things.
         examiner, calibration = self._examiner, self._calibration
         if examiner.history is not self._history:
             self._history = examiner.history
-            calibration.surface, self._fixed = touchable_surface(self._session, self._refuses)
+            calibration.surface, self._fixed = touchable_surface(self._session)
         calibration.observations = observations_of(self._session, calibration.surface.grid)

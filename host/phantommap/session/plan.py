@@ -1,5 +1,6 @@
 """What a mapping visit is asked to do, as the lines that go before its first question."""
 
+import copy
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +24,7 @@ from phantommap.session.mapping import BUILT_IN, as_prior, calibration_for
 from phantommap.session.masks import is_fine
 from phantommap.session.record import Session, read_session
 from phantommap.session.rig import modalities_on
-from phantommap.session.surface import grid_around
+from phantommap.session.surface import touchable_surface
 from phantommap.session.wearer import same_limb
 
 ANSWERS_PER_PLACEMENT = 100
@@ -126,7 +127,6 @@ def plan_lines(
             )
         lines.append(as_prior(earlier, session.limb))
     if not session.coverages or _where(session.coverages[-1]) != _where(coverage):
-        grid_around([*session.coverages, coverage], session.limb)  # or refuse
         lines.append(coverage)
         answers = min(len(session.trials_for("map")) + ANSWERS_PER_PLACEMENT, MAX_ANSWERS)
         settings = replace(settings, max_answers=plan.answers or answers)
@@ -134,8 +134,21 @@ def plan_lines(
         # Or a returning wearer would meet blanks at the same moments.
         settings = replace(settings, seed=secrets.randbits(31))
     if lines or settings != session.settings:
+        _check_reach(session, coverage, settings)
         lines.append(replace(settings, time=coverage.time))
     return lines
+
+
+def _check_reach(session: Session, coverage: Coverage, settings: Settings) -> None:
+    planned = copy.copy(session)
+    planned.coverages, planned.settings = [*session.coverages, coverage], settings
+    surface, _ = touchable_surface(planned)
+    if not surface.touchable_cells.any() or surface.sites == ():
+        raise PhantomMapError(
+            "No skin is left to touch: all that can be reached is painful, kept out or outside "
+            "the region. Choose another region or place.",
+            option="region" if settings.region else "place",
+        )
 
 
 def _earlier(session: Session, plan: Plan) -> Session | None:

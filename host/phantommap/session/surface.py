@@ -1,7 +1,7 @@
 """The skin that a session covers, as the cells that a method learns."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -46,9 +46,7 @@ def mapped_surface(session: Session) -> Surface:
     return Surface(grid, mapped, limb=limb)
 
 
-def touchable_surface(
-    session: Session, refuses: Callable[[Patch], object] = lambda patch: False
-) -> tuple[Surface, dict[Site, Patch]]:
+def touchable_surface(session: Session) -> tuple[Surface, dict[Site, Patch]]:
     """The same, with where the last coverage can touch, and the exact skin of its fixed sites."""
     limb, history, last = session.limb, history_of(session), session.coverages[-1]
     surface, forbidden, board = mapped_surface(session), history.forbidden(), last.board
@@ -75,7 +73,7 @@ def touchable_surface(
     free = np.ones(len(points), bool)
     for area in forbidden if points else ():
         free &= ~limb.touches([point[:2] for point in points], points[0][2:], area)
-    sites = {site_of(p, grid, limb): p for p in compress(points, free) if not refuses(p)}
+    sites = {site_of(p, grid, limb): p for p in compress(points, free)}
     sites = {site: point for site, point in sites.items() if allowed[grid.cells(site)].mean() > 0.5}
     # Rounding can put a contact's corner just outside its array's outline, or in a mask's cell.
     for site in sites:
