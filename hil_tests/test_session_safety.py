@@ -1,6 +1,7 @@
 """Comfort, pain and identity, as the host's procedures keep them, judged on the skin."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -391,3 +392,17 @@ def test_pain_before_the_next_actuator_is_felt_masks_the_one_before_too(clinic):
     with pytest.raises(StoppedError):
         at.staircase.for_actuators("pressure", [0, 23])
     assert {0, 23} <= at.journal.history.masked(at.board)
+
+
+def test_masks_and_pain_hold_where_a_socket_was_found_to_sit(clinic):
+    at = clinic()
+    at.sit()
+    at.fit(1)
+    slipped = replace(at.journal.history.fitting(at.board), found_shift_mm=(0.0, 60.0))
+    at.journal.append(Fitted(slipped, "recheck"))
+    below = [at.board.contact(a)._replace(y_mm=at.board.contact(a).y_mm + 60) for a in (18, 23)]
+    areas.keep_out(at.journal, [("graft", below[0])])
+    assert upload(at.sitting).masked == {18}
+    at.resume()
+    at.touch(23, PAIN)
+    assert at.journal.history.forbids(below[1])

@@ -87,6 +87,12 @@ def test_a_changed_girth_keeps_an_area_on_the_same_skin(start):
     assert "new shape" in history.notices[0]
 
 
+def test_a_flat_session_meets_an_area_on_both_sides_of_the_landmark(start):
+    flat = start("a.jsonl", "P01")
+    start("b.jsonl", "P01", circumference=260, keep_out=["255,50,20"])
+    assert all(history_of(flat).forbids(Patch(x_mm, 50, 1, 1)) for x_mm in (-5, 3, 255))
+
+
 @pytest.mark.parametrize(
     "damage",
     [

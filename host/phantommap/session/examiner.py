@@ -159,7 +159,11 @@ class Examiner:
             self.stimulator.release()
         finally:  # a pulled cable must not lose the mask
             sites = last_touched(self.journal) if sites is None else sites
-            record_pain(self.journal, sites, self.stimulator.unplaced)
+            x_mm, y_mm = self.stimulator.slipped_mm
+            slipped = [
+                site._replace(x_mm=site.x_mm + x_mm, y_mm=site.y_mm + y_mm) for site in sites
+            ]
+            record_pain(self.journal, [*sites, *slipped], self.stimulator.unplaced)
             self.stimulator.mask()
         return f"Released. {pain_notice(self.history, sites)}"
 

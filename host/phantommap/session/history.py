@@ -22,7 +22,7 @@ from phantommap.maps.limb import Limb
 from phantommap.maps.limb_rings import Floats
 from phantommap.session import events
 from phantommap.session.levels import Levels, levels_from
-from phantommap.session.masks import actuator_site, rectangles_over
+from phantommap.session.masks import actuator_site, carried, rectangles_over
 from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
 from phantommap.session.wearer import headers_beside, journals_beside, relatives, surely_one_limb
@@ -90,13 +90,13 @@ class History:
         self.check()
         x_y_mm, sizes_mm = np.hsplit(self._patches_mm, 2)
         reach_mm = sizes_mm.sum(axis=1) + patch.width_mm + patch.height_mm  # twice what can meet
-        near = compress(self.areas, self.limb.distance_mm(x_y_mm, patch[:2]) <= reach_mm)
-        return next((area for area in near if self.limb.overlaps(patch, area.patch)), None)
+        near = compress(self._patches, self.limb.distance_mm(x_y_mm, patch[:2]) <= reach_mm)
+        return next((area for area, skin in near if self.limb.overlaps(patch, skin)), None)
 
     def forbidden(self) -> list[Patch]:
         """All that `forbids` looks at, for planning round it."""
         self.check()
-        return list(dict.fromkeys(area.patch for area in self.areas))
+        return list(dict.fromkeys(skin for _, skin in self._patches))
 
     def check(self) -> None:
         """Raise unless all forbidden skin is known and can be placed."""
@@ -242,7 +242,9 @@ class History:
         if not touches:
             return None
         touch, source = max(touches, key=lambda each: (each[0].time, each[1] is self.session))
-        return touch.time, [self._carried(site, source.limb) for site in touch.sites]
+        return touch.time, [
+            p for site in touch.sites for p in carried(self.limb, site, source.limb)
+        ]
 
     # Reading the entries
 
@@ -272,19 +274,21 @@ class History:
         for entry in self._entries:
             for id_, patch in _areas_in(entry.event):
                 name = entry.event.name if isinstance(entry.event, events.KeepOut) else None
-                here = patch if self.limb.mismatch(entry.limb) else self._carried(patch, entry.limb)
+                limb = entry.limb if self.limb.mismatch(entry.limb) else self.limb
+                here = carried(limb, patch, entry.limb)[0]
                 area = Area(id_, len(areas) + 1, "pain", "", here, patch, entry)
                 area = area if name is None else replace(area, kind="keep-out", name=name)
                 areas.setdefault(id_, area)  # a copied file repeats its areas
         return areas
 
     @cached_property
-    def _patches_mm(self) -> Floats:
-        return np.array([area.patch for area in self.areas], float).reshape(-1, 4)
+    def _patches(self) -> list[tuple[Area, Patch]]:
+        limb = self.limb
+        return [(a, skin) for a in self.areas for skin in carried(limb, a.recorded, a.entry.limb)]
 
-    def _carried(self, patch: Patch, limb: Limb) -> Patch:
-        patch = patch if limb == self.limb else self.limb.carried(patch, limb)
-        return patch._replace(x_mm=self.limb.wrapped(patch.x_mm))
+    @cached_property
+    def _patches_mm(self) -> Floats:
+        return np.array([skin for _, skin in self._patches], float).reshape(-1, 4)
 
     def _lifts(self, entry: Entry) -> list[str]:
         """The areas that this entry lifts, if it has the right to."""

@@ -18,6 +18,16 @@ def is_fine(board: Board) -> bool:
     return board.is_matrix and max(board.pitch_mm) <= FINE_PITCH_MM
 
 
+def carried(limb: Limb, area: Patch, source: Limb) -> list[Patch]:
+    """An area of `source` on `limb`. A flat patch may meet it on either side of the landmark."""
+    patch = area if source == limb else limb.carried(area, source)
+    if limb.circumference_mm or not source.circumference_mm:
+        return [patch._replace(x_mm=limb.wrapped(patch.x_mm))]
+    x_mm = source.wrapped(patch.x_mm)
+    ways_mm = sorted([x_mm, x_mm - source.circumference_mm], key=abs)
+    return [patch._replace(x_mm=way_mm) for way_mm in ways_mm]
+
+
 def actuators_over(limb: Limb, contacts: Sequence[Patch], area: Patch) -> set[int]:
     centres_mm = [contact[:2] for contact in contacts]
     return set(np.flatnonzero(limb.touches(centres_mm, contacts[0][2:], area)).tolist())

@@ -138,7 +138,7 @@ def roll_back(sit: Sitting) -> Profile:
                 "The previous profile is for another place on the limb, so its fingers would be "
                 "wrong. If the socket is back there, give that place to `phantommap assign`."
             )
-        fitting = socket.carried(*matches[-1]) if matches else None
+        fitting = socket.on_limb(*matches[-1]) if matches else None
     device.roll_back()
     if fitting:
         sit.journal.append(Fitted(fitting, "rollback"))

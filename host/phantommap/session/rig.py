@@ -71,6 +71,7 @@ class Rig(Stimulator):
         self.placement = history.placement(self.board) or self._assumed_placement()
         socket = history.sockets.get(self.board.hash)
         self.place_id = socket.place_id if socket else self.placement.id
+        self.slipped_mm = socket.slipped_mm if socket else (0.0, 0.0)
 
         device.begin_session(self.wearer, self.place_id, self.side)
         self._keep_stored_masks()

@@ -10,7 +10,7 @@ from phantommap.maps.board import Board
 from phantommap.maps.geometry import Patch, Placement
 from phantommap.maps.limb import Limb
 from phantommap.session import events
-from phantommap.session.masks import actuators_over
+from phantommap.session.masks import actuators_over, carried
 from phantommap.session.record import Session
 from phantommap.session.wearer import same_wearer
 
@@ -82,9 +82,9 @@ class Socket:
     @property
     def fitting(self) -> Fitting | None:
         """The latest, on this session's limb. None if there is none, or its place is lost."""
-        return self.carried(*self.fittings[-1]) if self.fittings else None
+        return self.on_limb(*self.fittings[-1]) if self.fittings else None
 
-    def carried(self, fitting: Fitting, place: Place) -> Fitting | None:
+    def on_limb(self, fitting: Fitting, place: Place) -> Fitting | None:
         limb = self._limb
         if limb.mismatch(place.limb):
             return None
@@ -95,6 +95,10 @@ class Socket:
             keep_out=tuple(limb.carried(area, place.limb) for area in fitting.keep_out),
             emg_areas=tuple(limb.carried(area, place.limb) for area in fitting.emg_areas),
         )
+
+    @property
+    def slipped_mm(self) -> tuple[float, float]:
+        return self._place.slipped_mm if self._place else (0.0, 0.0)
 
     @property
     def place_id(self) -> int:
@@ -228,7 +232,8 @@ class Socket:
                 actuator
                 for limb, contacts in self._contacts[place]
                 if not limb.mismatch(source)
-                for actuator in actuators_over(limb, contacts, limb.carried(patch, source))
+                for area in carried(limb, patch, source)
+                for actuator in actuators_over(limb, contacts, area)
             }
         return self._overlaps[place, area_id]
 

@@ -25,6 +25,7 @@ class Stimulator:
     """
 
     duration_s = 0.0  # for which a touch goes on after `touch` has returned
+    slipped_mm = (0.0, 0.0)  # how far it is thought to sit from its place; pain holds at both
     unplaced: str | None = None  # see `events.Pain`
 
     def touch(self, patches: Sequence[Patch]) -> None:

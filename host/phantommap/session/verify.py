@@ -197,7 +197,7 @@ def is_of(fitting: Fitting, trials: Sequence[Trial]) -> bool:
 
 def _substitutes(session: Session, trials: Sequence[Trial]) -> tuple[int, ...]:
     sockets = history_of(session).sockets.values()
-    carried = (socket.carried(*each) for socket in sockets for each in socket.fittings)
+    carried = (socket.on_limb(*each) for socket in sockets for each in socket.fittings)
     fittings = filter(None, carried)
     return next((fitting.substitutes for fitting in fittings if is_of(fitting, trials)), ())
 
