@@ -259,3 +259,19 @@ def test_an_array_with_the_wearer_alone(tmp_path, serve, visit, simulate):
     session = read_session(tmp_path / "p.jsonl")
     assert [str(trial.answer) for trial in session.trials] == ["index tip", "nothing", "pain"]
     assert [area.kind for area in history_of(session).areas] == ["pain"]
+
+
+def test_a_visitor_plays_the_demo(serve, visit):
+    server, address = serve("demo")
+    page = visit(address)
+    settled(page, "question")
+    expect(page.locator("#says")).to_contain_text("The simulated wearer says")
+    step(page, "question", "s")
+    step(page, "question", page.get_by_role("button", name="Let the rest run").tap)
+    settled(page, "socket")
+    expect(page.locator("#rival-caption")).to_contain_text("paper's method, 100 answers")
+    page.get_by_role("button", name="Index").tap()
+    expect(page.locator("#says")).to_contain_text("feels: index")
+    assert_accessible(page)
+    page.get_by_role("button", name="Close the session").tap()
+    assert server.wait() == 0

@@ -11,7 +11,6 @@ from .learn.questions import Observation as Observation
 from .learn.questions import Probe as Probe
 from .learn.questions import Surface as Surface
 from .link.forces import read_forces as read_forces
-from .link.streaming import stream_forces as stream_forces
 from .maps.answers import Answer as Answer
 from .maps.fingers import PALM as PALM
 from .maps.geometry import Grid as Grid
@@ -30,6 +29,7 @@ from .session.intake import draft_session as draft_session
 from .session.mapping import estimate_map as estimate_map
 from .session.person import Person as Person
 from .session.plan import Plan as Plan
+from .session.profile import feedback as feedback
 from .session.profile import upload as upload
 from .session.recheck import recheck as recheck
 from .session.record import read_session as read_session

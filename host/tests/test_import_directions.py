@@ -18,7 +18,7 @@ BELOW = {
     "session": {"maps", "learn", "link", "fitting"},
     "parts": {"maps", "learn", "fitting"},
     "report": {"maps", "learn", "link", "fitting", "session", "parts"},
-    "research": {"maps", "learn", "link", "fitting", "sim", "session", "report"},
+    "research": {"maps", "learn", "link", "fitting", "sim", "session", "report", "connection"},
     "web": {
         "maps",
         "learn",

@@ -12,6 +12,7 @@ from phantommap.cli.common import (
     print_json,
     print_table,
 )
+from phantommap.cli.web import open_pages, web_flag
 from phantommap.maps.fingers import NAMES
 
 DEFAULT_FOLDER = "phantommap-demo"
@@ -22,16 +23,19 @@ DEFAULT_FOLDER = "phantommap-demo"
 @click.option(
     "--seed", type=click.IntRange(0, 2**31), default=0, metavar="N", help="Another wearer's map."
 )
+@web_flag
 @json_option
-def command(out: Path | None, seed: int, as_json: bool) -> None:
+def command(out: Path | None, seed: int, web: bool, as_json: bool) -> None:
     """Run the whole path on a simulated limb, wearer and board.
 
     It maps a whole forearm, with the adaptive method and with the paper's. It then designs a cuff
     to print, uploads the profile, power-cycles the cuff, and presses each fingertip with no host.
+    With --web you are the operator, and press the fingertips yourself.
 
     \b
     Example:
       phantommap demo --out demo
+      phantommap demo --web
     """
     from phantommap.research.demo import Demo
 
@@ -39,6 +43,12 @@ def command(out: Path | None, seed: int, as_json: bool) -> None:
         names = (f"{DEFAULT_FOLDER}-{n}" if n > 1 else DEFAULT_FOLDER for n in count(1))
         out = next(path for path in map(Path, names) if not path.exists())
     demo = Demo(out, seed, say=lambda text: click.echo(text, err=as_json))
+    if web:
+        from phantommap.web.demo import play
+
+        with open_pages() as desk:
+            play(desk, demo)
+        return
     errors_percent, finger_errors_percent, felt, socket = demo.run()
     if as_json:
         print_json(

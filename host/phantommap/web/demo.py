@@ -5,14 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from phantommap.learn.calibration import Calibration
 from phantommap.learn.questions import Estimate
 from phantommap.maps.answers import Answer
 from phantommap.maps.fingers import FINGERS, NAMES
 from phantommap.report.plot import limb_picture
 from phantommap.research.demo import Demo
+from phantommap.research.limbs import Stump
 from phantommap.session.person import Progress, Question, Reply, Scene
-from phantommap.sim.participant import Participant, SimulatedWearer
+from phantommap.sim.participant import SimulatedWearer
 from phantommap.web.browser import Browser
 from phantommap.web.desk import Action, Desk
 from phantommap.web.limb_view import ROOM_MM
@@ -69,17 +69,15 @@ class Visitor(Browser):
     def beside_paper(self, estimate: Estimate, answers: int) -> dict[str, Any]:
         """The paper's method plans its touches for the budget, so it starts afresh with each."""
         demo, limb = self._demo, self._demo.limb
-        paper = Calibration("paper", max_answers=answers, limb=limb)
-        wearer = Participant(demo.truth, limb=limb)
-        while (probe := paper.ask()) is not None:
-            paper.tell(wearer.feel_patches([paper.surface.grid.patch(s) for s in probe.sites]))
-        maps = {"Adaptive method": estimate, "The paper's method": paper.estimate()}
+        stump = Stump(limb, demo.truth[None])
+        paper = stump.mapped("exact", 0, method="paper", max_answers=answers).estimate()
+        maps = {"Adaptive method": estimate, "The paper's method": paper}
         captions = [
             f"{name}, {answers} answers: error {demo.finger_error_percent(each):.0f}% of the "
             "fingers' area"
             for name, each in maps.items()
         ]
-        rival = limb_picture(limb, ROOM_MM, estimate=replace(paper.estimate(), doubt=None))
+        rival = limb_picture(limb, ROOM_MM, estimate=replace(paper, doubt=None))
         return {"rival": rival.svg("The paper's map"), "captions": captions}
 
 
@@ -88,6 +86,8 @@ def play(desk: Desk, demo: Demo) -> None:
     visitor = Visitor(desk, demo)
     demo.session.parent.mkdir(parents=True, exist_ok=True)
     estimate = demo.map(demo.session, "adaptive", visitor)
+    if visitor.progress.done + 1 < visitor.progress.total:
+        return  # the visitor quit
     desk.show(**visitor.beside_paper(estimate, visitor.progress.done + 1))
     desk.begin("running", prompt="Fitting a cuff to that map, on a simulated board ...")
     socket = demo.design()

@@ -8,7 +8,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.fitting.needs import Design
 from phantommap.report.page import write_report
 from phantommap.report.socket_files import layout_socket
-from phantommap.session.examiner import report_late_pain
+from phantommap.session.areas import report_late_pain
 from phantommap.session.mapping import estimate_map
 from phantommap.session.record import read_session
 from phantommap.web.browser import Browser
