@@ -140,7 +140,7 @@ class Screen(Person):
         if self._attending:
             self._message = f"{self._message}\n{text}".strip("\n")
         else:
-            click.echo(text, err=True)
+            click.echo(_wrapped(text), err=True)
 
     def confirm(self, question: str) -> bool:
         if not self._attending:
@@ -221,12 +221,18 @@ class Screen(Person):
         used = self._draw([*self._heading, "", prompt], legend)
         if self._map_shown and live_map:
             self._console.print(
-                text_map(live_map(), max(6, self._console.height - used - 2)), end=""
+                text_map(live_map(), max(6, self._console.height - used - 3)), end=""
             )
 
     def _draw(self, lines: list[str], legend: str) -> int:
-        text = "\n".join([*lines, self._message, legend, ""])
-        wrapped = [textwrap.fill(line, COLUMNS) for line in text.split("\n")]
+        text = _wrapped("\n".join([*lines, self._message, legend, ""]))
         self._console.clear()
-        self._console.print("\n".join(wrapped))
-        return sum(line.count("\n") + 1 for line in wrapped)
+        self._console.print(text)
+        return text.count("\n") + 1
+
+
+def _wrapped(text: str) -> str:
+    """A file's name stays in one piece, to be copied."""
+    return "\n".join(
+        textwrap.fill(line, COLUMNS, break_on_hyphens=False) for line in text.split("\n")
+    )
