@@ -1,14 +1,18 @@
 """status, stop, monitor, trim and selftest, through the real command line and a serial port."""
 
+import io
 import json
+import re
 import subprocess
 import sys
 
 import pexpect
 import pytest
 
+from phantommap.cli.bench import TerminalBuilder
 from phantommap.link.device import Touch
-from phantommap.maps.board import Board, load_board
+from phantommap.link.selftest import selftest as run_selftest
+from phantommap.maps.board import load_board, socket_board
 from phantommap.maps.geometry import Site
 from phantommap_protocol.codes import Cause, Mode
 from phantommap_protocol.records import TRIM_FILE
@@ -226,15 +230,12 @@ def test_selftest_finds_a_dead_row_of_the_matrix(simulate, cli):
 
 
 def test_selftest_and_monitor_tell_of_an_unplugged_hand(simulate, cli):
-    document = load_board("servo-4x6").document
-    simulated = simulate(
-        Board(document | {"forces": document["forces"] | {"source": "ability-hand"}})
-    )
+    simulated = simulate(load_board("servo-4x6").changed(forces={"source": "ability-hand"}))
     assert selftest(cli, simulated, "--only", "sensors")[0] == {}
     simulated.control.set_hand_connected(False)
     simulated.control.sleep(1)
     faults, message = selftest(cli, simulated, "--only", "sensors", ok=False)
-    assert len(faults) == 5 and "UART" in message
+    assert len(faults) == 5 and "We16, which ends its I2C" in message
     sample = json.loads(cli("monitor", "--port", simulated.port, "--seconds", 0, "--json").stdout)
     assert (len(sample["failed_sensors"]), sample["forces_n"]) == (5, [0] * 5)
 
@@ -256,3 +257,88 @@ def test_a_stop_reaches_a_port_that_a_session_holds(rig, runtime, cli):
     assert rig.device.status().cause == Cause.STOP
     with pytest.raises(Exception, match="because a host stopped it"):
         rig.device.stimulate([touch], 500)
+
+
+def pair(driver, modalities=("vibration",)):
+    return socket_board("pair", [(10, 10), (30, 10)], (10, 10), (40, 20), modalities, driver)
+
+
+def test_selftest_passes_the_cuff_with_no_current_sense_and_one_button(simulate, cli):
+    simulated = simulate("cuff-5")
+    assert "All 11 checks passed" in cli("selftest", "--port", simulated.port, input="y\n").stdout
+    simulated.control.disconnect_actuator(3, "vibration")
+    faults, message = selftest(cli, simulated, "--only", "actuators", ok=False)
+    assert faults == {"motor 3": "GP5"} and "did not move" in message
+    assert json.loads(cli("status", "--port", simulated.port, "--json").stdout)["battery_v"] is None
+
+
+def test_with_no_current_sense_the_builder_is_believed_and_silence_is_no_pass(rig, monkeypatch):
+    device = rig("cuff-5").device
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"yes\nY\nwhat?\nno\n")))
+    checks = list(run_selftest(device, TerminalBuilder(), "actuators"))
+    verdicts = [(check.judged, bool(check.problem)) for check in checks]
+    assert verdicts == [(True, False), (True, True)] + [(False, False)] * 3
+
+
+def test_selftest_shows_a_drv2605ls_diagnostics(simulate, cli):
+    simulated = simulate(pair("drv2605l"))
+    simulated.control.set_motor_fault(1, "open")
+    result = cli("selftest", "--port", simulated.port, "--only", "actuators", input="y\n", ok=False)
+    assert re.search(r"ok +motor 0 +calibrated +TCA9548A 0x70 channel 0\n +compens", result.stdout)
+    assert "motor 1 (TCA9548A 0x70 channel 1)\n    is open, shorted or jammed" in result.stderr
+
+
+def test_a_board_on_one_cell_answers_and_minds_its_cell(simulate, cli):
+    cell = {"battery_pin": 27, "battery_divider": 2, "release_mv": 3400, "arm_mv": 3600}
+    simulated = simulate(load_board("cuff-5").changed(supply=cell))
+    simulated.control.set_battery(3.7)
+    assert "Battery   3.7 V" in cli("status", "--port", simulated.port).stdout
+    simulated.control.set_battery(3.5)
+    assert selftest(cli, simulated, ok=False)[0] == {"battery": "GP27"}
+
+
+def test_a_reversed_trim_is_refused_on_the_picos_own_pins(simulate, cli):
+    simulated = simulate(pair("pwm", ["pressure"]))
+    result = cli(
+        "trim", "--port", simulated.port, input="yes\n0 1000 1500\n1 1500 1000\n", ok=False
+    )
+    assert "Line 3" in result.stderr and "Turn the servo round" in result.stderr
+
+
+def test_usage_counts_what_reached_the_skin(rig, cli):
+    rig = rig("cuff-5")
+    rig.fit(500)
+    rig.arm()
+    for _ in range(3):
+        for newtons in 10, 0:
+            rig.control.set_force(2, newtons)
+            rig.control.sleep(1)
+    rig.control.press_button("arm")
+    rig.control.sleep(1)
+    rig.device.line.close()
+    usage = json.loads(cli("usage", "--port", rig.simulated.port, "--json").stdout)
+    index = usage["fingers"].pop("index")
+    assert (index["contacts"], index["pressed_s"]) == (3, pytest.approx(3, abs=0.5))
+    assert index["seconds_by_level"]["401-600"] == pytest.approx(3, abs=0.5)
+    assert not any(each["contacts"] or each["pressed_s"] for each in usage["fingers"].values())
+    assert (usage["armings"], usage["armed_s"]) == (1, pytest.approx(6.5, abs=0.5))
+    assert usage["stops"] == [usage["last_stop"]] and usage["last_stop"]["cause"] == "button"
+    shown = cli("usage", "--port", rig.simulated.port).stdout
+    assert re.search(r"index +3 +\d\.\d s", shown) and "because its button was pressed" in shown
+    assert "is a rig" in cli("usage", "--port", "sim:matrix-8x8", ok=False).stderr
+
+
+def test_the_simulator_is_played_from_the_keyboard():
+    child = terminal("simulate", "--array", "cuff-5")
+    child.expect_exact("Skin: nothing")
+    child.send("pa2")
+    child.expect(r"(?s)~~1~~.*Skin: motor 1 at \d+.*index 5 N")
+    child.send("b")
+    child.expect_exact("Skin: nothing")
+    child.send("q")
+    assert finish(child) == 0
+
+
+def test_keys_from_a_pipe_get_a_line_for_each_change_on_the_skin(cli):
+    lines = cli("simulate", "--array", "cuff-5", input="pa5.0.q").stdout.splitlines()
+    assert lines[2].startswith("Skin: motor 4 at") and lines[-1] == "Skin: nothing"

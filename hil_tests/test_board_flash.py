@@ -17,6 +17,7 @@ from phantommap.link.repl import open_repl
 from phantommap.maps.board import Board, board_text, load_board, socket_board
 from phantommap.maps.board_microcontrollers import MICROCONTROLLERS
 from phantommap.maps.geometry import Site
+from phantommap.sim.server import SimulatedBoard
 from phantommap_protocol.records import CONFIG_FILE, KEY_FILE, PROFILE_FILE, TRIM_FILE
 
 
@@ -154,14 +155,39 @@ def test_the_port_may_change_its_name_at_each_restart(simulate, cli):
     assert len(ports) == 3
 
 
-def test_a_socket_from_the_first_release_keeps_its_profile_mask_and_trim(simulate, attach, cli):
+def from_the_first_release(start):
     """Its files, but for /lib, as the firmware of protocol 1 left them after a fitting."""
     stored = json.loads((Path(__file__).parent / "stored/protocol-1-socket.json").read_text())
-    simulated = simulate(Board(json.loads(stored[CONFIG_FILE])["board"]), bare=True)
-    control = simulated.control
+    simulated = start(Board(json.loads(stored[CONFIG_FILE])["board"]), bare=True)
     for path, text in stored.items():
-        control.write_file(path, bytes.fromhex(text) if path.endswith(".bin") else text.encode())
+        data = bytes.fromhex(text) if path.endswith(".bin") else text.encode()
+        simulated.control.write_file(path, data)
+    return simulated
 
+
+def test_a_servo_that_the_first_firmware_left_pressing_is_drawn_back_before_any_write():
+    with from_the_first_release(SimulatedBoard) as simulated:
+        control = simulated.control
+        with closing(Line(simulated.port, control.clock)) as line:
+            with open_repl(line) as repl:
+                repl.run(
+                    "import machine\nbus=machine.I2C(0,sda=machine.Pin(4),scl=machine.Pin(5))\n"
+                    "for b in b'\\xfe\\x79',b'\\0\\x20',b'\\x0c\\x20\\1':bus.writeto(64,b)"
+                )
+            control.sleep(1)
+            assert [contact.actuator for contact in control.touching()] == [1]
+            seen, before = [], control.flash_operations()
+            simulated.when(
+                lambda: control.flash_operations() > before,
+                lambda: seen.append(control.touching()),
+            )
+            flashing.flash(line)
+        assert seen == [[]]
+
+
+def test_a_socket_from_the_first_release_keeps_its_profile_mask_and_trim(simulate, attach, cli):
+    simulated = from_the_first_release(simulate)
+    control = simulated.control
     result = flash(cli, simulated)
     assert (result["profile"], result["wearer"]) == ("valid", "Ada left")
     assert (result["fingers"], result["masked"]) == ([1, 2, 3, 4, 5, 5], [1])
@@ -206,3 +232,12 @@ def test_each_pico_is_told_by_its_micropython(machine, mpy, name, arch, led, scr
 def test_a_micropython_that_cannot_run_the_firmware_is_named(machine, mpy):
     with pytest.raises(LinkError, match=f"cannot run on {machine}"):
         flashing.identify(answering(machine, mpy), load_board("cuff-5"))
+
+
+@pytest.mark.parametrize("name", MICROCONTROLLERS)
+def test_each_pico_is_flashed_from_the_same_board_file_and_blinks(simulate, cli, name):
+    simulated = simulate(load_board("cuff-5").changed(microcontroller=name), bare=True)
+    result = flash(cli, simulated, "--array", "cuff-5")
+    assert (result["microcontroller"], result["cause"]) == (MICROCONTROLLERS[name].name, "reboot")
+    lit = {simulated.control.sleep(0.1) or simulated.control.led() for _ in range(21)}
+    assert lit == {True, False}

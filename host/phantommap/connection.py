@@ -12,6 +12,7 @@ from phantommap.link.exchange import blind_stop
 from phantommap.link.line import Line
 from phantommap.link.transport import write_past_lock
 from phantommap.sim.control import Control, find_control
+from phantommap_protocol.messages import STOP
 
 SIMULATED = "sim:"
 
@@ -80,7 +81,8 @@ def stop(port: str) -> bool:
         with open_line(port) as (line, _):
             line.wait_for_return_s = 0
             line.write(blind_stop())  # works even if no reply can get through
-            Device(line).stop()
+            line.greet()  # with a firmware of any version
+            line.call(STOP)
     except PortBusy:
         # Any one frame may be damaged, and there is no reply to go by.
         if not write_past_lock(port, blind_stop() * 3):

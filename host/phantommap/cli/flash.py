@@ -1,5 +1,6 @@
 """`phantommap flash`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -58,8 +59,10 @@ def command(
     if uf2:
         click.echo("Copying MicroPython, and waiting for the board to start.", err=True)
         port = flashing.install_micropython(uf2, drive, port)
-    with open_line(port) as (line, _), progress_bar() as progress:
-        device, installed = flashing.flash(line, board, force, progress)
+    with open_line(port) as (line, _):
+        flashing.reach_repl(line, _warn)  # before the progress bar takes the screen
+        with progress_bar() as progress:
+            device, installed = flashing.flash(line, board, force, progress)
         summary = summarise(device, device.status())
 
     found = installed.board.microcontroller
@@ -89,3 +92,9 @@ def command(
                 f"The profile of {summary['wearer']!r} is kept, but does not fit this board."
             )
     next_step(summary["next"])
+
+
+def _warn(text: str) -> None:
+    click.echo(text, err=True)
+    if sys.stdin.isatty():
+        click.confirm("Go on?", abort=True, err=True)

@@ -81,8 +81,9 @@ _REFUSALS = {
     "Check that it is the right socket before you replace that.",
     Refusal.STORAGE: "the board could not write its flash, and keeps what it had. Delete other "
     "files with `mpremote rm`, or replace the Pico.",
-    Refusal.REVERSED: "on the Pico's own pins a servo must press with longer pulses, since a reset "
-    "can cut one short. Mount it the other way round, and trim it again.",
+    Refusal.REVERSED: "servo {detail} would press with shorter pulses, and a reset can cut one "
+    "short. Mount it the other way round or, on a PCA9685, pull OE down and not up. Then trim it "
+    "again.",
     Refusal.UNCALIBRATED: "motor {detail} is not calibrated. Take the array off the limb and run "
     "`phantommap selftest`.",
 }

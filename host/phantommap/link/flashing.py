@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from phantommap.errors import PhantomMapError
-from phantommap.link import discovery
+from phantommap.link import discovery, protocol_1
 from phantommap.link.device import Device
 from phantommap.link.errors import LinkError, NoFirmware, NoReply, Refused
 from phantommap.link.firmware_files import ENTRY_POINTS, config_bytes, installation
@@ -22,7 +22,7 @@ from phantommap.link.uf2 import install_image, read_image
 from phantommap.maps.board import Board, built_in_names
 from phantommap.maps.board_microcontrollers import MICROCONTROLLERS, PROCESSORS
 from phantommap_protocol.messages import REBOOT
-from phantommap_protocol.records import CONFIG_FILE
+from phantommap_protocol.records import CONFIG_FILE, TRIM_FILE
 
 PACKAGES = ("/lib/phantommap_protocol", "/lib/phantommap_firmware")
 RELEASE_AND_RESET_S = 30
@@ -57,12 +57,13 @@ def flash(
     board: Board | None = None,
     force: bool = False,
     progress: Progress = lambda label, done, total: None,
+    warn: Callable[[str], None] = lambda text: None,
 ) -> tuple[Device, Installed]:
     """Install or update the firmware. Without a `board`, it keeps its board file.
 
-    With `force`, another program's files are renamed.
+    With `force`, another program's files are renamed. `warn` may raise, to change nothing.
     """
-    reach_repl(line)
+    reach_repl(line, warn)
     try:
         with open_repl(line) as repl:
             installed = install(repl, board, force, progress)
@@ -75,12 +76,13 @@ def flash(
     return device, installed
 
 
-def reach_repl(line: Line) -> None:
+def reach_repl(line: Line, warn: Callable[[str], None] = lambda text: None) -> None:
     """Bring the board to MicroPython's prompt, with nothing driven and no watchdog running."""
+    warned = False
     silences, end_s = 0, line.clock.now_s() + RELEASE_AND_RESET_S
     while line.clock.now_s() < end_s:
         try:
-            line.greet()
+            version = line.greet()[0]
         except NoFirmware:
             return
         except NoReply:
@@ -88,6 +90,9 @@ def reach_repl(line: Line) -> None:
                 break
             line.write(INTERRUPT)  # some other program may be running
             continue
+        if version == 1 and not warned:
+            warn(protocol_1.WARNING)
+            warned = True
         # Only a reset ends the watchdog, and it may come before the reply is out.
         with suppress(NoFirmware, NoReply, Refused):
             line.call(REBOOT, True)
@@ -102,6 +107,8 @@ def reach_repl(line: Line) -> None:
 def install(repl: Repl, board: Board | None, force: bool, progress: Progress) -> Installed:
     """Write what differs, and restart the board. Without a `board`, it keeps its board file."""
     present = repl.survey([*PACKAGES, CONFIG_FILE, *ENTRY_POINTS])
+    if CONFIG_FILE in present and repl.survey([TRIM_FILE]):
+        protocol_1.draw_servos_back(repl)
     try:
         board, arch = identify(repl, board or _stored_board(repl, CONFIG_FILE in present))
         wanted = installation(board, arch)

@@ -65,6 +65,9 @@ class Repl:
     def __init__(self, transport: SerialTransport):
         self._transport = transport
 
+    def run(self, code: str) -> None:
+        self._transport.exec(code)
+
     def evaluate(self, expression: str) -> Any:
         return literal_eval(self._transport.exec(f"print(repr({expression}))").decode().strip())
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -50,6 +51,8 @@ def checked(document: Document) -> BoardFile:
     lowered = {
         key: item if key == "name" else plain(item, str.lower) for key, item in document.items()
     }
+    with suppress(KeyError, TypeError):
+        del lowered["forces"]["hand"]["mn_per_count"]  # stored files have it; nothing uses it
     try:
         file = msgspec.convert(lowered, BoardFile)
     except msgspec.ValidationError as error:

@@ -104,7 +104,6 @@ class Fsr(Table, kw_only=True):
 class Hand(Table):
     tx_pin: Pin
     rx_pin: Pin
-    mn_per_count: Annotated[int, Meta(ge=1, le=100)] = 2
 
 
 class Forces(Table):
