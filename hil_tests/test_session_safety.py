@@ -120,7 +120,7 @@ def test_the_staircase_keeps_the_step_before_too_strong(clinic):
     at.sit()
     at.climb(NO, NO, YES, Rating.REPEAT, YES, YES, Rating.TOO_STRONG)
     levels = [contact.level for contact in at.contacts()]
-    assert levels == pytest.approx([50, 100, 150, 200, 200, 250, 300], abs=15)
+    assert levels == pytest.approx([100, 150, 200, 200, 250, 300], abs=15)  # none turns at 50
     found = at.rig.range_of("vibration")
     assert (found.faintest, found.strongest) == (150, 250)
 
