@@ -117,7 +117,7 @@ def rechecks(wearer: Wearer, estimate: Estimate, fitting: Fitting, seed: int) ->
 
     def worn(each: Fitting, x_mm: float, y_mm: float) -> Fitting:
         centres = limb.moved([(c.x_mm + x_mm, c.y_mm) for c in each.contacts], 0, y_mm)
-        return replace(each, contacts=tuple(Patch(*at, *each.contact(0)[2:]) for at in centres))
+        return replace(each, contacts=tuple(Patch(x, y, *each.contact(0)[2:]) for x, y in centres))
 
     def answer(contact: Patch) -> int:
         felt = percept_of(wearer.felt(contact))
@@ -161,7 +161,8 @@ def comparisons(wearer: Wearer, estimate: Estimate, style: str, seed: int) -> Fi
     again = wearer.calibrated("adaptive", style, seed + 10_000)
     same = compare(estimate, again)
     grid = replace(again.grid, left_mm=again.grid.left_mm + MAP_SHIFT_MM)
-    moved = compare(estimate, replace(again, grid=grid))
+    touched_mm = np.add(again.touched_mm, (MAP_SHIFT_MM, 0))
+    moved = compare(estimate, replace(again, grid=grid, touched_mm=touched_mm))
     return {
         "unchanged: any change": 100 * same.changed,
         "unchanged: a shift": 100 * (same.shift is not None),
@@ -179,7 +180,8 @@ def attempt(fit: Callable[..., Fitting], *arguments: Any, **options: Any) -> Fit
 
 
 def measure(world: str, style: str, seed: int) -> dict[str, list[Figures]]:
-    wearer, figures = Wearer.made_up(world, seed), {}
+    wearer = Wearer.made_up(world, seed)
+    figures: dict[str, list[Figures]] = {}
     estimates = {
         "SVM": wearer.calibrated("paper", style, seed),
         "adaptive": wearer.calibrated("adaptive", style, seed),

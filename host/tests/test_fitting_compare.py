@@ -152,3 +152,12 @@ def test_maps_from_two_landmarks_are_not_compared():
     one, two = (replace(disc(), limb=Limb().named("left", mark)) for mark in ("olecranon", "scar"))
     with pytest.raises(PhantomMapError, match="olecranon"):
         compare(one, two)
+
+
+@pytest.mark.parametrize(("touches", "verdict"), [(1, "not checked"), (2, "appeared")])
+def test_a_patch_is_new_only_where_the_earlier_session_looked(touches, verdict):
+    touched_mm = HAND_MM[4] + np.array([(0, 0), (5, 5)])[:touches]
+    before = replace(hand(HAND_MM[:4], radii_mm=(15,) * 4), touched_mm=touched_mm)
+    comparison = compare(before, hand(HAND_MM))
+    assert comparison.fingers[4].verdict == verdict
+    assert ("little finger" in (comparison.left_out or "")) == (touches == 1)

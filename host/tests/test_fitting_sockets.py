@@ -298,7 +298,7 @@ def test_a_strong_fingertip_decides_only_between_equally_safe_places(x_mm):
     ("search", "words"),
     [
         ({}, "No little finger was found on the skin that was touched."),
-        ({"gap_mm": 31.2, "surveyed": True}, "was found. A patch up to 31 mm across could have"),
+        ({"gap_mm": 31.2, "surveyed": True}, "31 mm across could have been missed, or lie on skin"),
         ({"gap_mm": 88.0}, "the search is unfinished: a patch up to 88 mm"),
     ],
 )
@@ -321,7 +321,7 @@ def test_only_the_sites_that_failed_are_moved_and_never_back():
     assert second.fingers == (1, 2, 3)
     assert second.contacts[1:] == first.contacts[1:]
     third = move_sites(sure(labels), second, [0, 1], ORDINARY)
-    assert third.fingers == (1, 3)  # the index has no other skin
+    assert set(third.fingers) == {1, 3}  # the index has no other skin
     assert always_right(labels, third)
     for one, two in itertools.combinations([f.contact(0) for f in (first, second, third)], 2):
         assert not Limb().overlaps(one, two)

@@ -37,7 +37,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     if len(paths) < 2:
         raise click.UsageError("Name at least two sessions to compare.")
-    from phantommap.session.fitting import compare_sessions
+    from phantommap.session.comparison import compare_sessions
     from phantommap.session.record import read_session
 
     sessions = list(map(read_session, paths))
@@ -86,4 +86,4 @@ def _print(comparison: "Comparison") -> None:
             for f in comparison.fingers
         ),
     )
-    click.echo()
+    click.echo(f"\n{comparison.left_out}\n" if comparison.left_out else "")

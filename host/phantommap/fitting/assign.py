@@ -14,7 +14,8 @@ from phantommap.fitting.choice import (
     usable_places,
 )
 from phantommap.fitting.needs import ORDINARY, Needs
-from phantommap.fitting.result import Fitting, contacts_on, not_found
+from phantommap.fitting.result import Fitting, contacts_on
+from phantommap.fitting.search import Search
 from phantommap.fitting.skin import MIXED, ContactMap, Floats, Indices, finger_cells
 from phantommap.fitting.spare_skin import free_chance, learnable, substitute_site, with_electrodes
 from phantommap.learn.questions import Estimate
@@ -100,8 +101,7 @@ def finish(
         twist_deg=needs.twist_deg if contacts.limb.circumference_mm else 0.0,
         slide_mm=needs.slide_mm,
         mixed=tuple(f for f, own in cells.items() if mixed[own].sum() > MIXED_SHARE * own.sum()),
-        gap_mm=None if estimate.gap_mm is None else round(float(estimate.gap_mm), 1),
-        surveyed=bool(estimate.surveyed),
+        search=Search.of(estimate),
         failed=needs.failed,
     )
     return with_electrodes(contacts, fitting.on(contacts.limb, placement))
@@ -116,7 +116,7 @@ def nothing_fits(contacts: ContactMap) -> PhantomMapError:
             "`phantommap calibrate`"
         )
     else:
-        missing = not_found(FINGERS, estimate.gap_mm, estimate.surveyed)
+        missing = Search.of(estimate).not_found(FINGERS)
         cause = f"{missing} Ask more questions, or calibrate another part of the limb"
     if contacts.needs.substitute:
         return PhantomMapError(f"{cause}.")

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import binary_erosion, label
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.draws import draw_felt
@@ -16,6 +17,7 @@ from phantommap.fitting.registration import (
     finger_overlaps,
     shared_shift_mm,
 )
+from phantommap.fitting.search import finger_name
 from phantommap.fitting.skin import Bools, Floats
 from phantommap.learn.questions import Estimate
 from phantommap.maps.fingers import FINGERS
@@ -30,6 +32,8 @@ CENTRE_MARGIN = 2.5
 SHAPE_MARGIN = 0.3  # of the area that the two maps expect to have wrong
 SURE_CHANCE = 0.9
 LEAST_CHANGE_MM2 = 100.0  # one contact's worth
+LEAST_TOUCHES = 2  # to show that a patch was not there, since one answer may be a slip
+BORDER_CELLS = 4  # within a patch's border, where a touch may have missed it
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class FingerChange:
     moved_margin_mm: float | None
     overlap_percent: float | None  # Dice's: twice the common area over the sum of the two
     changed_mm2: float  # surely this finger in one session, and surely not in the other
+    unchecked_mm2: float  # left out: found by one session, and hardly touched by the other
     changed: bool
     verdict: str
 
@@ -87,8 +92,17 @@ class Comparison:
     def changed(self) -> bool:
         return self.shift is not None or any(finger.changed for finger in self.fingers)
 
+    @property
+    def left_out(self) -> str | None:
+        """A sentence on the patches that could not be compared, if any is of use to a socket."""
+        large = (each for each in self.fingers if each.unchecked_mm2 >= LEAST_CHANGE_MM2)
+        areas = ", ".join(
+            f"{f.unchecked_mm2:.0f} mm² of the {finger_name(f.finger)}" for f in large
+        )
+        return f"Left out, since one of the sessions hardly touched it: {areas}." if areas else None
 
-def compare(before: Estimate, after: Estimate, _: object = None) -> Comparison:
+
+def compare(before: Estimate, after: Estimate) -> Comparison:
     """The maps may cover different skin. Positions and areas are those of the later limb."""
     if mismatch := after.limb.mismatch(before.limb):
         raise PhantomMapError(f"The maps cannot be compared: {mismatch}.")
@@ -107,7 +121,7 @@ def compare(before: Estimate, after: Estimate, _: object = None) -> Comparison:
     changes = tuple(_change(f, one, two, skin, own_mm.get(f, shift_mm)) for f in FINGERS)
     shift = None
     if shift_mm.any():
-        mapped = two.cells.any(axis=0)
+        mapped = later.at(skin.positions_mm)[0].any(axis=0)
         scale = np.average(limb.scale(skin.positions_mm[mapped, 1]), weights=skin.areas_mm2[mapped])
         x_mm, y_mm = shift_mm.tolist()
         twist_deg = round(360 * x_mm / limb.circumference_mm, 1) if limb.circumference_mm else None
@@ -122,9 +136,32 @@ class _SharedSkin:
         self.limb: Limb = later.limb
         shared = earlier.known(later.positions_mm - shift_mm)
         self.positions_mm, self.areas_mm2 = later.positions_mm[shared], later.areas_mm2[shared]
+        self._later, self._indices = later, later.indices[shared]
         stride = math.ceil(math.sqrt(shared.sum() / MOST_DRAWN_CELLS))
         # The evenly spread few at which maps are drawn.
-        self.drawn = ((later.indices[shared] - later.indices[shared][0]) % stride == 0).all(axis=1)
+        self.drawn = ((self._indices - self._indices[0]) % stride == 0).all(axis=1)
+
+        before, after = earlier.at(self.positions_mm - shift_mm)[0], later.at(self.positions_mm)[0]
+        self.unchecked = np.zeros(before.shape, bool)  # (fingers, cells)
+        if earlier.touched_mm is not None:
+            self.unchecked |= self._untouched(after, before, earlier.touched_mm + shift_mm)
+        if later.touched_mm is not None:
+            self.unchecked |= self._untouched(before, after, later.touched_mm)
+
+    def _untouched(self, shown: Bools, other: Bools, touched_mm: Floats) -> Bools:
+        """Whole patches that the other map lacks, but that its session hardly touched."""
+        rows, cols, known = self._later.cells_at(touched_mm)
+        untouched = np.zeros(shown.shape, bool)
+        for finger, (own, theirs) in enumerate(zip(shown, other, strict=True)):
+            raster = np.zeros(self._later.indices.max(axis=0) + 1, bool)
+            raster[*self._indices[own].T] = True
+            patches, count = label(raster)
+            inner = patches * binary_erosion(raster, iterations=BORDER_CELLS, border_value=1)
+            touches = np.bincount(inner[rows[known], cols[known]], minlength=count + 1)
+            numbers = patches[*self._indices.T]
+            touches[numbers[theirs]] = LEAST_TOUCHES
+            untouched[finger] = own & (touches[numbers] < LEAST_TOUCHES)
+        return untouched
 
     def centre_mm(self, cells: Bools) -> Floats:
         """The mean in space, brought to the skin and then corrected along it."""
@@ -140,9 +177,11 @@ class _DrawnMap:
 
     def __init__(self, source: MapOnLimb, skin: _SharedSkin, shift_mm: Floats) -> None:
         self.source, self.shift_mm, self._skin = source, shift_mm, skin
-        self.cells, self.chances = source.at(skin.positions_mm - shift_mm)
+        cells, self.chances = source.at(skin.positions_mm - shift_mm)
+        self.cells = cells & ~skin.unchecked
         points_mm = skin.limb.points_mm(skin.positions_mm[skin.drawn])
         draws = draw_felt(self.chances.T[skin.drawn], points_mm, DRAWS, np.random.default_rng(0))
+        draws &= ~skin.unchecked.T[skin.drawn]
         weights = skin.areas_mm2[skin.drawn]
         # (fingers, draws, cells): the area that each drawn cell stands for, where it is felt.
         self._drawn_mm2 = np.moveaxis(draws, -1, 0) * (
@@ -176,11 +215,13 @@ def _change(
     if from_mm is not None and to_mm is not None:
         moved_mm = round(float(skin.limb.distance_mm(from_mm, to_mm)), 1)
         moved_margin_mm = round(CENTRE_MARGIN * math.hypot(error1_mm, error2_mm), 1)
-    now = two.chances[finger - 1]
-    changed_mm2, reshaped = _disagreement(one.chances[finger - 1], now, skin.areas_mm2)
+    now, checked_mm2 = two.chances[finger - 1], skin.areas_mm2 * ~skin.unchecked[finger - 1]
+    unchecked_mm2 = float((skin.areas_mm2 - checked_mm2).sum().round())
+    changed_mm2, reshaped = _disagreement(one.chances[finger - 1], now, checked_mm2)
 
     changes = []
-    if abs(after_mm2 - before_mm2) > area_margin_mm2 + 1:
+    on_one_map = bool(before_mm2) != bool(after_mm2)
+    if abs(after_mm2 - before_mm2) > area_margin_mm2 + 1 or (on_one_map and reshaped):
         if before_mm2 and after_mm2:
             changes.append("grew" if after_mm2 > before_mm2 else "shrank")
         else:
@@ -190,11 +231,13 @@ def _change(
     if not changes and reshaped:
         # A far, doubtful patch can widen the centre's margin so that a plain move passes within it.
         aligned = one.source.at(skin.positions_mm - own_shift_mm)[1][finger - 1]
-        still = _disagreement(aligned, now, skin.areas_mm2)[1]
+        still = _disagreement(aligned, now, checked_mm2)[1]
         changes.append("changed shape" if still else "moved")
 
     total_mm2 = before_mm2 + after_mm2
     common_mm2 = skin.areas_mm2[one.cells[finger - 1] & two.cells[finger - 1]].sum()
+    unchanged = "not checked" if unchecked_mm2 else "on neither map"
+    unchanged = "within uncertainty" if total_mm2 else unchanged
     return FingerChange(
         finger,
         before_mm2,
@@ -206,8 +249,9 @@ def _change(
         moved_margin_mm,
         min(round(float(200 * common_mm2 / total_mm2), 1), 100.0) if total_mm2 else None,
         changed_mm2,
+        unchecked_mm2,
         bool(changes),
-        " and ".join(changes) or ("within uncertainty" if total_mm2 else "on neither map"),
+        " and ".join(changes) or unchanged,
     )
 
 

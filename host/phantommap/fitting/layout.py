@@ -159,7 +159,8 @@ def _substitute_holes(
     for finger in fingers:
         if len(free := np.flatnonzero(room.clear_of_all(taken))):
             taken.append(free[substitute_site(contacts, centres_mm[free], centres_mm[taken])])
-            more.append(_Hole(finger, *centres_mm[taken[-1], ::-1].tolist(), True))
+            x_mm, y_mm = centres_mm[taken[-1]].tolist()
+            more.append(_Hole(finger, y_mm, x_mm, substitute=True))
     return more
 
 
@@ -182,8 +183,8 @@ def _unrolled(limb: Limb, design: Design, holes: list[_Hole]) -> tuple[int, list
     def tried(middle_mm: int) -> tuple[int, float, int, list[_Hole]]:
         flat_mm = _flattened(limb, centres_mm, middle_mm)
         apart_mm = np.abs(flat_mm[:, None] - flat_mm) - design.footprint_mm
-        covered = np.tril((apart_mm < 0.02).all(axis=-1), -1).any(axis=1)
-        rest = [hole for hole, lost in zip(holes, covered, strict=True) if not lost]
+        covers = np.tril((apart_mm < 0.02).all(axis=-1), -1)
+        rest = [hole for index, hole in enumerate(holes) if not covers[index].any()]
         return -len(rest), np.abs(flat_mm[:, 0]).max(), middle_mm, rest
 
     return min(map(tried, middles_mm))[2:]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from phantommap.errors import PhantomMapError
 from phantommap.maps.board import Board, most_actuators
 from phantommap.maps.geometry import Patch
-from phantommap.maps.seats import CLEARANCE_MM, WALL_MM
+from phantommap.maps.seats import CLEARANCE_MM, SOCKET_WALL_MM, WALL_MM
 
 KINDS = {"servo": ("pressure",), "vibrator": ("vibration",), "hybrid": ("pressure", "vibration")}
 
@@ -83,7 +83,7 @@ class Cuff:
 
     clearance_mm: float = CLEARANCE_MM  # between the skin and the cuff
     wall_mm: float = WALL_MM
-    socket_wall_mm: float = 4.0  # of a socket made the usual way, on which the drill guide lies
+    socket_wall_mm: float = SOCKET_WALL_MM  # on which the drill guide lies
 
 
 def _check_range(option: str, value: float, least: float, most: float, unit: str) -> None:

@@ -41,7 +41,8 @@ class Room:
             limb, design, centre_mm = self._limb, self._design, self.centres_mm[index]
             reach_mm = max(design.spacing_mm, 2 * max(design.footprint_mm) + BRIDGE_MM)
             clear = np.linalg.norm(self.points_mm - self.points_mm[index], axis=-1) > reach_mm
-            near_mm, contact = self.centres_mm[~clear], Patch(*centre_mm, *design.footprint_mm)
+            near_mm = self.centres_mm[~clear]
+            contact = Patch._make((*centre_mm, *design.footprint_mm))
             clear[~clear] = (limb.gaps_mm(near_mm, design.footprint_mm, contact) >= BRIDGE_MM) & (
                 limb.distance_mm(centre_mm, near_mm) >= design.spacing_mm
             )

@@ -14,8 +14,8 @@ STEP_MM = 2
 SAMPLES = 200  # of each finger's cells
 PEAK_DEPTH = 0.03  # below the best overlap; the shift is the centre of all that come this near
 LEAST_SHIFT_MM = 3.0  # a landmark is found again no better than this
-LEAST_GAIN = 0.08  # in the fingers' mean overlap, which unchanged maps almost never reach
-LEAST_OWN_GAIN = 0.02  # below which a finger counts as left behind
+LEAST_GAIN = 0.05  # in the fingers' mean and median overlap; unchanged maps seldom reach it
+MOST_LOSS = 0.1  # in one finger's overlap, beyond which it was left behind
 
 _STEPS_MM = np.arange(-REACH_MM, REACH_MM + 1.0, STEP_MM)
 _SHIFTS_MM = np.stack(np.meshgrid(_STEPS_MM, _STEPS_MM), axis=-1).reshape(-1, 2)
@@ -29,6 +29,10 @@ class MapOnLimb:
         self.limb, self._grid = limb, estimate.grid
         self._own = estimate.limb if estimate.limb.circumference_mm else limb
         self._known = estimate.labels != UNKNOWN
+        if estimate.examined is not None:
+            self._known &= estimate.examined
+        touched_mm = estimate.touched_mm
+        self.touched_mm = None if touched_mm is None else limb.carried_mm(touched_mm, self._own)
         self._cells, self._chances = finger_cells(estimate), finger_chances(estimate)
         # Of the mapped cells:
         self.indices = np.argwhere(self._known)
@@ -37,18 +41,18 @@ class MapOnLimb:
         )
         self.areas_mm2 = self._own.cell_areas_mm2(self._grid)[self._known]
 
-    def _index(self, positions_mm: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Bools]:
+    def cells_at(self, positions_mm: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Bools]:
         own_mm = self._own.carried_mm(positions_mm, self.limb)
         rows, cols = np.floor(in_cells(self._grid, self._own, own_mm)).astype(np.intp)
         row, col = rows.clip(0, self._grid.rows - 1), cols.clip(0, self._grid.cols - 1)
         return row, col, (row == rows) & (col == cols) & self._known[row, col]
 
     def known(self, positions_mm: Floats) -> Bools:
-        return self._index(positions_mm)[2]
+        return self.cells_at(positions_mm)[2]
 
     def at(self, positions_mm: Floats) -> tuple[Bools, Floats]:
         """(5, ...): whether the map shows each finger there, and its chance."""
-        rows, cols, _ = self._index(positions_mm)
+        rows, cols, _ = self.cells_at(positions_mm)
         return self._cells[:, rows, cols], self._chances[:, rows, cols]
 
     def samples_mm(self, finger: int) -> Floats:
@@ -63,7 +67,7 @@ class MapOnLimb:
 
     def share_shown(self, finger: int, positions_mm: Floats) -> Floats:
         """Over the last axis of positions: the share of the mapped ones that have this finger."""
-        rows, cols, known = self._index(positions_mm)
+        rows, cols, known = self.cells_at(positions_mm)
         shown = self._cells[finger - 1, rows, cols] & known
         # Unmapped skin counts a little, or pushing a patch off the map would look like a match.
         return shown.sum(axis=-1) / (0.9 * known.sum(axis=-1) + 0.1 * known.shape[-1])
@@ -71,7 +75,7 @@ class MapOnLimb:
 
 def finger_overlaps(earlier: MapOnLimb, later: MapOnLimb) -> dict[int, Floats]:
     """For each finger on both maps, its overlap under each shift, from 0 to 1."""
-    overlaps = {}
+    overlaps: dict[int, Floats] = {}
     for finger in FINGERS:
         before_mm, after_mm = earlier.samples_mm(finger), later.samples_mm(finger)
         if len(before_mm) and len(after_mm):
@@ -97,6 +101,8 @@ def shared_shift_mm(by_finger: dict[int, Floats]) -> Floats:
         return np.zeros(2)
     mean = overlaps.mean(axis=0)
     gains, shift_mm = overlaps[:, mean.argmax()] - overlaps[:, _UNMOVED], best_shift_mm(mean)
-    shared = (gains < LEAST_OWN_GAIN).sum() <= (len(gains) >= 4)
-    real = gains.mean() >= LEAST_GAIN and np.hypot(*shift_mm) >= LEAST_SHIFT_MM
+    shared = (gains < -MOST_LOSS).sum() <= (len(gains) >= 4)
+    real = (
+        min(gains.mean(), np.median(gains)) >= LEAST_GAIN and np.hypot(*shift_mm) >= LEAST_SHIFT_MM
+    )
     return shift_mm if shared and real else np.zeros(2)

@@ -1,11 +1,11 @@
 """A socket fitted to a map."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from phantommap.fitting.needs import USUAL_CUFF, Cuff, Design
+from phantommap.fitting.search import Search, finger_name
 from phantommap.maps.board import Board
-from phantommap.maps.fingers import FINGERS, NAMES
+from phantommap.maps.fingers import FINGERS
 from phantommap.maps.geometry import Patch, Placement
 from phantommap.maps.limb import Limb
 
@@ -36,8 +36,7 @@ class Fitting:
     keep_out_names: tuple[str, ...] = ()  # per area, if they came from a session; "" for none
     under_electrodes: tuple[int, ...] = ()  # unused actuators that lie in `emg_areas`
     mixed: tuple[int, ...] = ()  # fingers that are felt only with another, or with the palm
-    gap_mm: float | None = None  # with the next, as in `Estimate`
-    surveyed: bool = False
+    search: Search = field(default_factory=Search)
     design: Design | None = None  # if `layout` made it
     cuff: Cuff = USUAL_CUFF
     failed: tuple[Patch, ...] = ()  # earlier sites that a test by hand ruled out
@@ -77,7 +76,7 @@ def shortfalls(fitting: Fitting) -> list[str]:
     """Sentences on each finger that has no phantom site, and why."""
     sentences = []
     if fitting.absent:
-        sentences.append(not_found(fitting.absent, fitting.gap_mm, fitting.surveyed))
+        sentences.append(fitting.search.not_found(fitting.absent))
     for finger in sorted(set(fitting.unserved) - set(fitting.absent)):
         sentences.append(
             f"The {finger_name(finger)} is felt only together with another part of the hand, so no "
@@ -86,23 +85,3 @@ def shortfalls(fitting: Fitting) -> list[str]:
             else f"No actuator would reliably be felt as the {finger_name(finger)}."
         )
     return sentences
-
-
-def not_found(fingers: Sequence[int], gap_mm: float | None, surveyed: bool) -> str:
-    """Says that fingers are missing, only as firmly as the search allows."""
-    *others, last = map(finger_name, fingers)
-    names = f"{', '.join(others)} or {last}" if others else last
-    start = f"No {'finger' if len(fingers) == len(FINGERS) else names} was found"
-    if gap_mm is None:
-        return f"{start} on the skin that was touched."
-    missed = f"patch up to {gap_mm:.0f} mm across could have been missed"
-    if surveyed:
-        return f"{start}. A {missed}."
-    return f"{start}, but the search is unfinished: a {missed}."
-
-
-def finger_name(finger: int) -> str:
-    return NAMES[finger] if finger == 1 else f"{NAMES[finger]} finger"
-
-
-WALL_MM = BRIDGE_MM  # until its callers have moved

@@ -18,6 +18,7 @@ ELECTRODE_MM = (18.0, 28.0)  # room for a boxed electrode, lying along the muscl
 ELECTRODE_GAP_MM = 10.0  # from a working actuator, which moves the skin
 ELECTRODE_COUNT = 2  # one each for the muscles that open and close the hand
 ELECTRODE_LEAST_FREE = 0.75  # the expected share of map-free skin under it, shift included
+ELECTRODE_TOP_MM = 25.0  # below the landmark, which is bone, if the limb has room
 ELECTRODE_LEAST_SCALE = 0.5  # of the landmark's girth: no muscle's belly lies on the limb's end
 
 
@@ -78,6 +79,7 @@ def with_electrodes(contacts: ContactMap, fitting: Fitting) -> Fitting:
         usable &= electrodes.clear_of(feet, centres_mm, EDGE_MM)
         usable &= centres_mm[:, 1] >= ELECTRODE_MM[1] / 2 + 2 * EDGE_MM
         usable &= limb.scale(centres_mm[:, 1] + ELECTRODE_MM[1] / 2) >= ELECTRODE_LEAST_SCALE
+    worth -= 0.5 * (centres_mm[:, 1] - ELECTRODE_MM[1] / 2 < ELECTRODE_TOP_MM)
     unused = {a: fitting.contact(a) for a, finger in enumerate(fitting.fingers) if not finger}
     for contact in unused.values():
         worth -= ~electrodes.clear_of([contact], centres_mm, BRIDGE_MM - 1e-6)

@@ -1,14 +1,12 @@
 """Fitting a socket to a limb, by all that its sessions say. Nothing is written until `record`."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import MOVE_MM, assign
-from phantommap.fitting.compare import Comparison, compare
 from phantommap.fitting.keep_out import parse_keep_out, read_keep_out
 from phantommap.fitting.layout import ACTUATORS, layout, move_sites
 from phantommap.fitting.needs import ORDINARY, SERVOS, Design, Needs, Vividness
@@ -17,14 +15,13 @@ from phantommap.learn.questions import Estimate
 from phantommap.maps.answers import Segment, Strength
 from phantommap.maps.board import Board, load_board
 from phantommap.maps.geometry import Patch, Placement
-from phantommap.session import mapping
 from phantommap.session.areas import keep_out_lines
 from phantommap.session.events import AnyEvent, Fitted, KeepOut, Lifted, Placed
 from phantommap.session.history import History, history_of
 from phantommap.session.journal import Journal
 from phantommap.session.manual import grid_of
+from phantommap.session.mapping import estimate_map
 from phantommap.session.record import Session, read_session
-from phantommap.session.wearer import same_wearer
 
 USUAL_ARRAY = "servo-4x6"
 VIVIDNESS: dict[str | None, float] = {
@@ -215,35 +212,3 @@ def _own_identity(history: History, fitting: Fitting) -> Fitting:
         taller = fitting.board.changed(array={"size_mm": [width_mm, height_mm + 1]})
         fitting = replace(fitting, board=taller)
     return fitting
-
-
-def compare_sessions(sessions: Sequence[Session]) -> list[tuple[Session, Session, Comparison]]:
-    """Each session with the one before it in time."""
-    ordered = sorted(sessions, key=lambda session: session.header.time)
-    for before, after in pairwise(ordered):
-        one, two = before.header, after.header
-        why = after.limb.mismatch(before.limb)
-        if one.named and two.named and not same_wearer(one, two):
-            why = f"one is of {one.pseudonym} and the other of {two.pseudonym}"
-        if why:
-            raise PhantomMapError(
-                f"{before.path} and {after.path} cannot be compared: {why}. Compare sessions of "
-                "one limb that share a landmark."
-            )
-    estimates = [estimate_map(session) for session in ordered]
-    for session, estimate in zip(ordered, estimates, strict=True):
-        if estimate.doubt:
-            raise PhantomMapError(f"{session.path} gives no map. {estimate.doubt} Leave it out.")
-    return [
-        (before, after, compare(one, two))
-        for (before, one), (after, two) in pairwise(zip(ordered, estimates, strict=True))
-    ]
-
-
-# Until their callers have moved.
-def estimate_map(session):
-    return replace(mapping.estimate_map(session), limb=session.limb)
-
-
-def assign_socket(session, estimate, board, needs):
-    return propose_assignment(session, board).fitting
