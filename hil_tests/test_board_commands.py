@@ -286,6 +286,8 @@ def test_selftest_shows_a_drv2605ls_diagnostics(simulate, cli):
     result = cli("selftest", "--port", simulated.port, "--only", "actuators", input="y\n", ok=False)
     assert re.search(r"ok +motor 0 +calibrated +TCA9548A 0x70 channel 0\n +compens", result.stdout)
     assert "motor 1 (TCA9548A 0x70 channel 1)\n    is open, shorted or jammed" in result.stderr
+    simulated.control.set_motor_fault(1, "silent")
+    assert selftest(cli, simulated, ok=False)[0] == {"motor 1": "TCA9548A 0x70 channel 1"}
 
 
 def test_a_board_on_one_cell_answers_and_minds_its_cell(simulate, cli):

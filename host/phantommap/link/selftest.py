@@ -9,6 +9,7 @@ from phantommap.link.device import Device
 from phantommap.link.errors import Refused
 from phantommap.link.replies import FAILED_READING, MotorReport, set_bits
 from phantommap.maps.board import Board
+from phantommap.maps.board_schema import Chip
 from phantommap.maps.board_wiring import (
     WE16_WARNING,
     actuator_name,
@@ -62,11 +63,17 @@ def selftest(
 ) -> Iterator[Check]:
     """Each check as it is made. `only` is "actuators", "sensors" or "buttons"."""
     confirm_off_limb(device, builder)
+    refusal = None
+    try:
+        device.begin_bench()  # which makes the board ask every chip
+    except Refused as error:
+        refusal = error
     supply = list(check_supply(device))
     yield from supply
     if any(check.problem for check in supply):
-        return  # the board refuses the bench
-    device.begin_bench()
+        return
+    if refusal:
+        raise refusal
     if only in (None, "actuators"):
         results = {}
         for key in actuators_to_test(device):
@@ -91,11 +98,30 @@ def check_supply(device: Device) -> Iterator[Check]:
         )
     for index, chip in enumerate(device.board.chips):
         if chip.address:
-            silent = "does not answer. Check its power, SDA, SCL and address pins."
-            if chip.driver == "drv2605l":
-                silent += " If those are right, check EN and each DRV2605L behind it."
             failed = index in set_bits(status.failed_chips)
-            yield Check(f"{chip.modality} chip", chip_wiring(chip), silent if failed else None)
+            yield from _check_chip(device, chip, failed)
+
+
+def _check_chip(device: Device, chip: Chip, failed: bool) -> list[Check]:
+    check = Check(f"{chip.modality} chip", chip_wiring(chip))
+    if not failed:
+        return [check]
+    if chip.driver == "drv2605l":
+        wired = [actuator for actuator in chip.actuators if actuator >= 0]
+        reports = {actuator: device.motor(actuator) for actuator in wired}
+        faulty = [
+            _diagnosis(_unchecked(device.board, chip.modality, actuator), report)
+            for actuator, report in reports.items()
+            if report.state not in (MotorState.READY, MotorState.UNCALIBRATED)
+        ]
+        if 0 < len(faulty) < len(wired):  # then the switch works
+            return [check, *faulty]
+    problem = "does not answer. Check its power, SDA, SCL and address pins."
+    return [check._replace(problem=problem)]
+
+
+def _unchecked(board: Board, modality: str, actuator: int) -> Check:
+    return Check(actuator_name(modality, actuator), actuator_wiring(board, modality, actuator))
 
 
 def actuators_to_test(device: Device) -> list[tuple[str, int]]:
@@ -113,7 +139,7 @@ def check_actuator(device: Device, builder: Builder, modality: str, actuator: in
     Two swapped actuators draw the same current, so someone has to watch.
     """
     board, supply = device.board, device.board.supply
-    check = Check(actuator_name(modality, actuator), actuator_wiring(board, modality, actuator))
+    check = _unchecked(board, modality, actuator)
     try:
         device.test(modality, *divmod(actuator, board.shape[1]))
     except Refused as error:
