@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -10,15 +9,12 @@ import time
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+from web_session import FLAGS, chromium_path, settled
 
 from phantommap.session.history import history_of
 from phantommap.session.record import read_session
 
 COMMAND = (sys.executable, "-m", "phantommap")
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 WHO = ("--wearer", "P01", "--side", "left", "--landmark", "olecranon")
 LIMB = ("--girths", "0:260,60:235,110:190", "--length", "140")
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -28,8 +24,7 @@ HIDE = "hidden => Object.defineProperty(document, 'visibilityState', {configurab
 
 @pytest.fixture(scope="module")
 def chromium():
-    names = "chromium", "chromium-browser", "google-chrome"
-    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
+    if (program := chromium_path()) is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
@@ -67,10 +62,6 @@ def visit(chromium):
     yield open_page
     context.close()
     assert errors == []
-
-
-def settled(page, phase):
-    page.wait_for_selector(f"body[data-phase={phase}][data-settled]", state="attached")
 
 
 def step(page, phase, action):
@@ -166,8 +157,9 @@ def test_pointing_by_touch_and_what_must_not_count(tmp_path, serve, visit):
         == 409
     )
 
-    box = page.locator("#picture svg").bounding_box()
-    x, y = box["x"] + 0.4 * box["width"], box["y"] + 0.2 * box["height"]
+    def at(right, down):
+        box = page.locator("#picture svg").bounding_box()
+        return box["x"] + 0.4 * box["width"] + right, box["y"] + 0.2 * box["height"] + down
 
     def name(text):
         page.fill("#line", text)
@@ -175,21 +167,21 @@ def test_pointing_by_touch_and_what_must_not_count(tmp_path, serve, visit):
 
     def keep_out():
         page.get_by_role("button", name="Keep out").tap()
-        page.mouse.move(x, y)
+        page.mouse.move(*at(0, 0))
         page.mouse.down()
-        page.mouse.move(x + 40, y + 30)
+        page.mouse.move(*at(40, 30))
         page.mouse.up()
         name(MARKUP)
 
-    def pick(at_x, at_y):
+    def pick(right, down):
         page.get_by_role("button", name="Pick a point").tap()
-        page.touchscreen.tap(at_x, at_y)
+        page.touchscreen.tap(*at(right, down))
 
     step(page, "question", keep_out)
     expect(page.locator("#picture")).to_contain_text("<img")
-    step(page, "question", lambda: pick(x + 20, y + 15))
-    expect(page.locator("#messages")).not_to_be_empty()
-    step(page, "question", lambda: pick(x - 60, y + 15))
+    step(page, "question", lambda: pick(20, 15))
+    expect(page.locator("#messages")).to_contain_text("never touched")
+    step(page, "question", lambda: pick(-60, 15))
     step(page, "question", page.get_by_role("button", name="Stump only").tap)
     page.locator("#answers button").last.tap()
     assert_accessible(page)
@@ -211,7 +203,7 @@ def test_pointing_by_touch_and_what_must_not_count(tmp_path, serve, visit):
 
 def test_an_array_with_the_wearer_alone(tmp_path, serve, visit, simulate):
     board = simulate("servo-4x6", real_time=True)
-    server, address = serve("calibrate", "p.jsonl", "--port", board.port, *WHO)
+    server, address = serve("calibrate", "p.jsonl", "--port", board.port, *WHO, *LIMB)
     page = visit(address)
     settled(page, "pause")
     second = page.get_attribute("#wearer", "href")
@@ -257,7 +249,7 @@ def test_an_array_with_the_wearer_alone(tmp_path, serve, visit, simulate):
 
     server.kill()
     session = read_session(tmp_path / "p.jsonl")
-    assert [str(trial.answer) for trial in session.trials] == ["index tip", "nothing", "pain"]
+    assert [str(trial.answer) for trial in session.trials] == ["index tip", "nothing felt", "pain"]
     assert [area.kind for area in history_of(session).areas] == ["pain"]
 
 

@@ -16,7 +16,9 @@ FLAGS = (
 
 
 def chromium_path() -> str | None:
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
 
 
 def settled(page: Page, phase: str) -> None:
@@ -34,7 +36,9 @@ def operator_page(arguments: str, width: int = 1366, height: int = 768) -> Itera
     ):
         try:
             assert server.stdout
-            browser = playwright.chromium.launch(executable_path=chromium_path(), args=FLAGS.split())
+            browser = playwright.chromium.launch(
+                executable_path=chromium_path(), args=FLAGS.split()
+            )
             page = browser.new_context(viewport={"width": width, "height": height}).new_page()
             page.set_default_timeout(300_000)
             page.goto(server.stdout.readline())

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from phantommap.cli.common import print_table, quoted
+from phantommap.cli.web import browser_in_use
 from phantommap.learn.questions import Estimate
 from phantommap.learn.validation import Validation
 from phantommap.maps.fingers import COLOURS, FINGERS, NAMES, NOTHING, PALM, UNKNOWN
@@ -26,7 +27,8 @@ def print_summary(found: FoundMap) -> None:
     if estimate.doubt:
         click.echo(f"No map is drawn. {estimate.doubt}")
         return
-    Console().print(text_map(estimate, MAP_LINES))
+    if not browser_in_use():  # whose page has a picture
+        Console().print(text_map(estimate, MAP_LINES))
     others = {"palm": summary["palm_mm2"], "several fingers at once": summary["shared_mm2"]}
     areas_mm2 = summary["area_mm2"] | {name: mm2 for name, mm2 in others.items() if mm2}
     lines = [f"Area in square mm: {', '.join(f'{n} {mm2:.0f}' for n, mm2 in areas_mm2.items())}."]

@@ -23,7 +23,6 @@ from phantommap.report.drawing import (
     text_width_mm,
 )
 from phantommap.report.regions import PARTS, middles
-from phantommap.session.events import Header
 
 NAMES = {**fingers.NAMES, PALM: "palm"}
 COLOURS = {**fingers.COLOURS, PALM: "#dcc19b"}
@@ -36,7 +35,7 @@ HATCH_MM = 2.0
 NAME_MM = 45.0  # the most room for an area's name
 
 
-def side_of(limb: Limb | Header) -> str:
+def side_of(limb: Limb) -> str:
     return "side not recorded" if limb.side == "unknown" else f"{limb.side} limb"
 
 

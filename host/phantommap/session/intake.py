@@ -115,6 +115,9 @@ def _form(path: Path, given: Intake, known: Intake) -> list[Field]:
                 Field("girths", girths, optional=True),
                 Field("length", "Millimetres from the landmark to the end", optional=True),
             ]
+    given = replace(
+        given, facing=given.facing or Limb().named(landmark=given.landmark or "").facing
+    )
     return [field for field in form if getattr(given, field.name) is None]
 
 

@@ -45,6 +45,8 @@ def open_to_wearer(action: Action) -> bool:
 class Browser(Person):
     """While attending, a simulated board keeps `real_time`."""
 
+    with_answers = True  # whether the live map shows each touch too
+
     def __init__(self, desk: Desk, map_shown: bool = False) -> None:
         """The live map is hidden at first, so that it biases nobody."""
         self.desk = desk
@@ -215,5 +217,5 @@ class Browser(Person):
     def _picture(self) -> dict[str, Any]:
         if self.limb_view is None:
             return {}
-        picture = self.limb_view.svg(self.estimate, self._pressed)
+        picture = self.limb_view.svg(self.estimate, self._pressed, self.with_answers)
         return {"picture": picture, "mapShown": self.estimate is not None}

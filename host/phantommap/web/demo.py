@@ -23,6 +23,8 @@ REDRAW_ANSWERS = 5  # while the rest runs
 class Visitor(Browser):
     """Hears what the simulated wearer says, and enters it or lets the wearer go on alone."""
 
+    with_answers = False  # so that both maps are drawn alike
+
     def __init__(self, desk: Desk, demo: Demo) -> None:
         super().__init__(desk, map_shown=True)
         self._demo, self._wearer = demo, SimulatedWearer(demo.truth)
