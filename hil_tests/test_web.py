@@ -193,7 +193,7 @@ def test_pointing_by_touch_and_what_must_not_count(tmp_path, serve, visit):
     settled(page, "pause")
 
     session = read_session(tmp_path / "p.jsonl")
-    assert [str(trial.answer) for trial in session.trials] == ["ring", "stump", "pain"]
+    assert [str(trial.answer) for trial in session.trials] == ["ring", "stump only", "pain"]
     assert [trial.own for trial in session.trials] == [False, True, False]
     graft = next(area for area in history_of(session).areas if area.kind == "keep-out")
     assert graft.name == MARKUP
