@@ -1,6 +1,7 @@
 """Sessions as an operator runs them: at a terminal, from a pipe, and with things going wrong."""
 
 import json
+import os
 import signal
 import sys
 
@@ -181,3 +182,17 @@ def test_a_clinic_s_sheet_gives_a_map_and_a_session(cli, session, tmp_path):
     assert "--force" in cli("fit", "visit.csv", "--out", "map.csv", ok=False).stderr
     cli("fit", "visit.csv", "--out", "visit.csv", "--force", ok=False)
     assert (tmp_path / "visit.csv").read_text() == sheet
+
+
+def test_a_user_s_own_method_runs_by_name_and_only_when_named(cli, session, tmp_path, monkeypatch):
+    (tmp_path / "lab.py").write_text(
+        "import numpy, phantommap as pm\n"
+        "class Thumb:\n"
+        "    def propose(self, surface, told): return pm.Probe((surface.sites[len(told)],))\n"
+        "    def estimate(self, surface, told): return pm.Estimate(numpy.ones(surface.grid.shape))\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    command = "calibrate", "s.jsonl", "--manual", "--answers", 2, "--json"
+    result = cli(*command, "--method", "lab:Thumb", input="1\n1\n")
+    assert "Press B1" in result.stderr and json.loads(result.stdout)["area_mm2"]["thumb"] == 1e4
+    assert "(Option --method.)" in cli(*command, ok=False).stderr

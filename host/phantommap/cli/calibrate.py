@@ -16,10 +16,9 @@ from phantommap.cli.common import (
     quoted,
 )
 from phantommap.cli.limb_options import limb_options
-from phantommap.cli.method_options import method_option, modality_option
+from phantommap.cli.method_options import method_option, modality_option, svm_options
 from phantommap.cli.ports import port_option
 from phantommap.cli.simulated import Simulation, participant_options
-from phantommap.cli.svm_options import svm_options
 from phantommap.cli.web import web_option
 from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import MAX_ANSWERS

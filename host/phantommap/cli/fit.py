@@ -18,8 +18,7 @@ from phantommap.cli.common import (
     refuse_overwrite,
 )
 from phantommap.cli.limb_options import limb_options
-from phantommap.cli.method_options import method_option
-from phantommap.cli.svm_options import svm_options
+from phantommap.cli.method_options import method_option, svm_options
 
 if TYPE_CHECKING:
     from phantommap.session.intake import Intake
