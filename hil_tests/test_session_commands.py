@@ -186,10 +186,10 @@ def test_a_clinic_s_sheet_gives_a_map_and_a_session(cli, session, tmp_path):
 
 def test_a_user_s_own_method_runs_by_name_and_only_when_named(cli, session, tmp_path, monkeypatch):
     (tmp_path / "lab.py").write_text(
-        "import numpy, phantommap as pm\n"
+        "import numpy as np, phantommap as pm\n"
         "class Thumb:\n"
         "    def propose(self, surface, told): return pm.Probe((surface.sites[len(told)],))\n"
-        "    def estimate(self, surface, told): return pm.Estimate(numpy.ones(surface.grid.shape))\n"
+        "    def estimate(self, surface, told): return pm.Estimate(np.ones(surface.grid.shape))\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     command = "calibrate", "s.jsonl", "--manual", "--answers", 2, "--json"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from phantommap.errors import PhantomMapError
+from phantommap.fitting.search import Search
 from phantommap.learn.questions import Estimate, Probe
 from phantommap.maps.answers import Answer
 from phantommap.maps.geometry import Patch
@@ -14,7 +15,7 @@ from phantommap.session import fit as fitting
 from phantommap.session.calibrate import calibrate
 from phantommap.session.fit import fit
 from phantommap.session.intake import Intake, draft_session
-from phantommap.session.mapping import as_prior, estimate_map, not_found
+from phantommap.session.mapping import as_prior, estimate_map
 from phantommap.session.person import Person, Request
 from phantommap.session.plan import Plan
 from phantommap.session.record import read_session
@@ -80,7 +81,7 @@ def test_the_end_the_palm_and_two_finger_skin_are_found_as_they_are(visit):
 def test_a_short_search_claims_no_more_than_it_saw(visit):
     found = visit(Typist("2", "s", "s"))
     assert not found.finished and found.summary()["unexamined_percent"] > 50
-    assert "unfinished" in not_found(found.estimate, [1])
+    assert "unfinished" in Search.of(found.estimate).not_found([1])
 
 
 def test_an_own_point_is_touched_exactly_and_never_on_forbidden_skin(visit):
@@ -109,7 +110,7 @@ def test_a_region_confines_the_touches_and_the_map_until_it_is_lifted(visit):
     found = visit(Typist(*"1" * 8), region="S3:B5", answers=8, seed=0)
     assert all(abs(STUMP.around_mm(x)) < 20 and 20 < y < 50 for x, y in places(found))
     assert (found.estimate.labels[:, 30:170] == -1).all()
-    assert "left out" in not_found(found.estimate, [2])
+    assert "outside the map" in Search.of(found.estimate).not_found([2])
     found = visit(Typist(*"sss"), region="all", answers=11)
     assert any(abs(STUMP.around_mm(x)) > 30 for x, _ in places(found))
     with pytest.raises(PhantomMapError, match="No skin is left"):

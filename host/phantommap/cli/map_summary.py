@@ -9,11 +9,12 @@ from rich.text import Text
 
 from phantommap.cli.common import print_table, quoted
 from phantommap.cli.web import browser_in_use
+from phantommap.fitting.search import Search
 from phantommap.learn.questions import Estimate
 from phantommap.learn.validation import Validation
 from phantommap.maps.fingers import COLOURS, FINGERS, NAMES, NOTHING, PALM, UNKNOWN
 from phantommap.session.history import history_of
-from phantommap.session.mapping import FoundMap, not_found
+from phantommap.session.mapping import FoundMap
 
 MAP_LINES = 14
 COLUMNS = 78
@@ -40,7 +41,7 @@ def print_summary(found: FoundMap) -> None:
         lines.append(f"Not examined: {unexamined:.0f}% of the mapped skin is far from every touch.")
     unfound = [finger for finger in FINGERS if not areas_mm2[NAMES[finger]]]
     if unfound:
-        lines.append(not_found(estimate, unfound))
+        lines.append(Search.of(estimate).not_found(unfound))
     elif estimate.gap_mm is not None:
         lines.append(
             f"The largest patch that could have been missed is {estimate.gap_mm:.0f} mm across."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting import result
+from phantommap.fitting.search import Search
 from phantommap.learn.calibration import Calibration
 from phantommap.learn.names import SVM_METHODS
 from phantommap.learn.questions import Estimate, Method, Observation, Probe
@@ -131,13 +131,7 @@ def unexamined_percent(estimate: Estimate) -> float | None:
 
 
 def not_found(estimate: Estimate, fingers: Sequence[int]) -> str:
-    """That the map lacks these fingers, said only as far as the search supports it."""
-    text = result.not_found(fingers, estimate.gap_mm, estimate.surveyed)
-    areas_mm2 = estimate.limb.cell_areas_mm2(estimate.grid)
-    if not estimate.limb.has_end:
-        return f"{text} Skin outside the map, such as the limb's end, was not searched."
-    left_out = areas_mm2[estimate.labels == UNKNOWN].sum() / areas_mm2.sum()
-    return f"{text} {left_out:.0%} of the limb was left out." if left_out > 0.01 else text
+    return Search.of(estimate).not_found(fingers)
 
 
 def as_prior(earlier: Session, limb: Limb) -> Prior:
