@@ -161,7 +161,7 @@ def comparisons(wearer: Wearer, estimate: Estimate, style: str, seed: int) -> Fi
     again = wearer.calibrated("adaptive", style, seed + 10_000)
     same = compare(estimate, again)
     grid = replace(again.grid, left_mm=again.grid.left_mm + MAP_SHIFT_MM)
-    touched_mm = np.add(again.touched_mm, (MAP_SHIFT_MM, 0))
+    touched_mm = np.asarray(again.touched_mm) + np.array([MAP_SHIFT_MM, 0])
     moved = compare(estimate, replace(again, grid=grid, touched_mm=touched_mm))
     return {
         "unchanged: any change": 100 * same.changed,

@@ -11,12 +11,15 @@ from click.testing import CliRunner
 
 from phantommap.cli.main import main
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.needs import Cuff, Design
+from phantommap.fitting.needs import Cuff, Design, Needs
+from phantommap.learn.questions import Estimate
+from phantommap.maps.answers import parse_answer
 from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Patch, Placement
 from phantommap.maps.limb import Limb
 from phantommap.report.socket_files import assign_socket, layout_socket, move_failed_sites
 from phantommap.session.events import Answer, Coverage, Described, Pain, Trial, Uploaded
+from phantommap.session.fitting import needs_of
 from phantommap.session.history import history_of
 from phantommap.session.journal import open_journal
 from phantommap.session.record import read_session
@@ -243,3 +246,19 @@ def test_a_limb_with_girths_gets_its_parts(run, tmp_path):
     assert {each["finger"] for each in result["actuators"]} == {1, 2}
     assert all(0 <= each["x_mm"] < 200 for each in [*result["actuators"], *result["emg_areas"]])
     assert read_session(path).fittings[-1].fitting.cuff == Cuff(wall_mm=2)
+
+
+def test_a_hole_on_forbidden_skin_is_refused_even_if_planning_overlooks_it(session, monkeypatch):
+    path = session()
+    monkeypatch.setattr("phantommap.session.fitting.needs_of", lambda *_: Needs())
+    monkeypatch.setattr("phantommap.session.fitting.estimate_map", lambda _: Estimate(TRUTH))
+    with pytest.raises(PhantomMapError, match="would lie on graft"):
+        layout_socket(path, keep_out="graft=16,16,30")
+
+
+def test_a_strong_fingertip_in_the_answers_reaches_the_layout(session):
+    path, site = session(sites=[]), Patch(20, 20, 4, 4)
+    with open_journal(path) as journal:
+        for words in "thumb tip, strong", "index base", "ring":
+            journal.append(Trial("map", "map", (site,), parse_answer(words)))
+    assert needs_of(read_session(path)).described == ((site, 1, 1), (site, 2, -0.5))

@@ -99,8 +99,9 @@ def propose_assignment(
 ) -> Proposal:
     """A fixed socket's fingers. One that has a place stays there, but for `place` or `move_mm`."""
     board = array if isinstance(array, Board) else load_board(array) if array else _worn(session)
-    session.check_fits_round(board)
     start = place or history_of(session).fixed_placement(board)
+    if place or not start:
+        session.check_fits_round(board)
     reach_mm = move_mm if move_mm is not None else 0 if start else MOVE_MM
 
     def fit(history: History, estimate: Estimate, needs: Needs) -> Fitting:
