@@ -38,7 +38,7 @@ def gradients(network: TorchNetwork, rng: np.random.Generator) -> Iterator[float
     for step in itertools.count():
         number = rng.choice(len(groups), p=shares)
         group, pool = groups[number], pools[number]
-        while len(pool) < max(min(POOL, 100 + step) * shares[number], 3 * BATCH):
+        while len(pool) < max(min(POOL, 150 + step / 2) * shares[number], 3 * BATCH):
             pool.append(Episode(rng, group[rng.integers(len(group))]))
         batch = [pool.pop(rng.integers(len(pool))) for _ in range(BATCH)]
         loss, wrong_mm2 = look(network, batch, rng)

@@ -29,7 +29,7 @@ from phantommap.maps.stumps import FeltMap, generate_limb_map, random_limb
 Cells = NDArray[np.integer]
 
 VISITS = 14
-PATCH_SHARE, ODD_PATCH_SHARE = 0.37, 0.02  # of the steps; the rest are on limbs
+PATCH_SHARE, ODD_PATCH_SHARE = 0.43, 0.02  # of the steps; the rest are on limbs
 LIMBS, LIMB_CELL_MM = 500, 1.5
 USUAL_REGION_MM2 = 600.0
 # (finger, second finger or 0): the state of a site.

@@ -18,8 +18,8 @@ from phantommap.maps.geometry import Site
 from phantommap.maps.limb import Limb
 from phantommap_protocol.codes import MAX_SITES
 
-# A finger that is still unfound is given up when so little of it is expected anywhere.
-GIVEN_UP_MM2 = 25.0
+GIVING_UP_GAP_MM = 32.0  # while a finger is unfound, no session ends early with a wider gap
+SKETCH_MARGIN = 1.3  # a sketch's expected error may be so much above the estimate's
 
 
 class Calibration:
@@ -165,14 +165,15 @@ class Calibration:
 
     def _precise_enough(self) -> bool:
         surface, observations, wanted = self.surface, self.observations, self.until_error_percent
-        if wanted is None or not observations or gap_mm(surface, observations) > SURVEY_GAP_MM:
+        if (
+            wanted is None
+            or not observations
+            or (gap := gap_mm(surface, observations)) > SURVEY_GAP_MM
+        ):
             return False
         rough = self._completed(sketch(self.method, surface, observations))
-        assert rough.felt is not None
-        fingers = rough.felt[:5] * surface.mapped_cells
-        expected_mm2 = (fingers * surface.limb.cell_areas_mm2(surface.grid)).sum(axis=(1, 2))
-        unfound = fingers.max(axis=(1, 2)) <= 0.5
-        if (expected_mm2[unfound] > GIVEN_UP_MM2).any() or _over(rough, 1.3 * wanted):
+        unfound = not np.isin(FINGERS, rough.labels).all()
+        if (unfound and gap > GIVING_UP_GAP_MM) or _over(rough, SKETCH_MARGIN * wanted):
             return False
         estimate = self.estimate()
         return not (estimate.doubt or _over(estimate, wanted))

@@ -33,7 +33,7 @@ from phantommap.sim.server import SimulatedBoard
 
 GIRTHS_MM, LENGTH_MM = {0: 260, 60: 235, 110: 190}, 140
 FINGER_MM2 = (500, 2500)  # each finger's skin, so that each has room for an actuator
-CUFF = Design()
+CUFF = Design("vibrator", "pwm")
 BOOT_S, ARMING_S, PRESS_S = 1.0, 2.0, 0.8
 PRESS_NEWTONS = 5.0
 
@@ -112,7 +112,7 @@ class Demo:
         """A cuff for the adaptive session's map, with its files."""
         out = self.report.with_name("cuff")
         socket = layout_socket(self.session, len(FINGERS), design=CUFF, out=out)
-        self._say(f"Cuff: {len(socket.fitting.active)} actuators placed, ready to print.")
+        self._say(f"Cuff: {len(socket.fitting.active)} vibrators placed, ready to print.")
         return socket
 
     @contextmanager

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phantommap.learn.adaptive.answers import Floats, label_chances
-from phantommap.learn.adaptive.belief import Belief
+from phantommap.learn.adaptive.belief import PALM_AS, Belief
+from phantommap.learn.adaptive.lattice import PATCH_MM2
 from phantommap.learn.adaptive.network import trained_network
 from phantommap.learn.adaptive.options import Options
-from phantommap.learn.adaptive.propagation import chance_above_zero
 from phantommap.learn.coverage import apart_mm, touched_sites
 from phantommap.learn.questions import Observation
 from phantommap.maps.geometry import Site
@@ -19,10 +19,14 @@ FAR_SHARE = 0.5  # of the two reaches that the network predicts
 FIELD_SHARE = 0.5  # the fields' part in the reach; the network's own is the rest
 # A new region is worth far more than one answer's drop in error, but only while answers are left to
 # map it. So the weight of exploration, and the power that favours surprising labels, both decay.
-EXPLORATION_WEIGHT, EXPLORATION_DECAY = 40.0, 1.0
+EXPLORATION_WEIGHT, EXPLORATION_DECAY = 32.0, 1.2  # on the paper's patch
+MOST_WIDENING = 7.0  # on more skin it grows, since refining finds less there by the way
 FIRST_ENTROPY_POWER, LAST_ENTROPY_POWER = 0.6, 0.2
+MISSING_FINGER = 2.0  # a finger's first region is worth more than its area
+ANYWHERE = 0.5  # the weight of a search that assumes nothing of where regions lie
+PRESENT_ODDS, FURTHER_REGIONS = 5.0, 0.15  # for each finger, in that search
 OFF_PLAN = 0.7  # a search off the even plan leaves gaps that are dearer to close
-PALM_WEIGHT = 0.3  # the palm gets no actuator
+PALM_WEIGHT = 0.6  # the palm gets no actuator
 
 SLIP_MM, SLIP_SPREAD_MM = 6.0, 2.5  # how far off a worn socket may sit
 SEAT_TRIALS = 60  # nodes, for each finger
@@ -72,22 +76,30 @@ class Outlook:
                 self.states[:, index] = own.get(Site(*box), self.states[:, index])
         self.chances = network.marginals(np.log(self.states + 1e-12)).clip(1e-9, 1)
         self.spreads = self.chances * (1 - self.chances) + 1e-9
-        self.unfound = self.chances[1:] * sizes * OFF_PLAN
+        # The network knows where regions usually lie. But a wearer's may lie anywhere.
+        self.missing = (1 - self.chances[1:].max(axis=1) ** 2)[:, None]
+        first, hidden = options.search(belief.sites)
+        regions = self.missing / (1 / PRESENT_ODDS + hidden) + FURTHER_REGIONS
+        learnt = self.chances[1:] * sizes
+        self.unfound = OFF_PLAN * ((1 - ANYWHERE) * learnt + ANYWHERE * regions * first)
         self.unfound[:, options.plan] /= OFF_PLAN
+
+    def refinement(self, entropy_power: float = 0.0) -> Floats:
+        """In proportion to the error in each finger that one answer would remove."""
+        entropy = -(self.chances * np.log(self.chances)).sum(axis=0) + 1e-9
+        return self.spreads[1:] * self.reach * (entropy / self.spreads.sum(axis=0)) ** entropy_power
 
 
 def for_map(outlook: Outlook, answers_left: int, share_left: float) -> Floats:
     """In proportion to the error that knowing the label would remove by the session's end."""
-    chances, spreads, belief = outlook.chances, outlook.spreads, outlook.belief
-    entropy = -(chances * np.log(chances)).sum(axis=0) + 1e-9
     power = LAST_ENTROPY_POWER + share_left * (FIRST_ENTROPY_POWER - LAST_ENTROPY_POWER)
-    worth = (spreads[1:] * outlook.reach).sum(axis=0) * (entropy / spreads.sum(axis=0)) ** power
-    if belief.palm:
-        palm = chance_above_zero(belief.palm_scores()[None]).astype(np.float32)
-        reach = belief.palm.reach(palm * (1 - palm) * belief.lattice.node_areas) ** FIELD_SHARE
-        worth += PALM_WEIGHT * outlook.options.read(belief.lattice, palm * (1 - palm) * reach)[0]
-    exploration = EXPLORATION_WEIGHT * share_left**EXPLORATION_DECAY
-    return worth + exploration * outlook.unfound.sum(axis=0)
+    worth = outlook.refinement(power).sum(axis=0)
+    if palm := outlook.belief.palm:
+        worth += PALM_WEIGHT * Outlook(palm, outlook.options).refinement(power)[PALM_AS - 1]
+    widening = np.clip((outlook.options.skin_mm2 / PATCH_MM2) ** 2.5, 1, MOST_WIDENING)
+    exploration = EXPLORATION_WEIGHT * widening * share_left**EXPLORATION_DECAY
+    weights = 1 + (MISSING_FINGER - 1) * outlook.missing
+    return worth + exploration * (weights * outlook.unfound).sum(axis=0)
 
 
 def for_socket(outlook: Outlook, answers_left: int, share_left: float) -> Floats:
@@ -96,7 +108,7 @@ def for_socket(outlook: Outlook, answers_left: int, share_left: float) -> Floats
     nodes = lattice.limb.points_mm(lattice.nodes_mm).reshape(-1, 3).astype(np.float32)
     areas = np.broadcast_to(lattice.node_areas, lattice.node_shape).ravel()
     usable = lattice.at_nodes(options.surface.mapped_cells).ravel()
-    worth = np.zeros(len(options.boxes))
+    worth, refinement = np.zeros(len(options.boxes)), outlook.refinement()
     for finger, log_alone in enumerate(outlook.node_states[1:6].reshape(5, -1)):
         alone = np.exp(log_alone) * usable
         seats = nodes[np.argsort(-alone)[:SEAT_TRIALS]]
@@ -105,7 +117,7 @@ def for_socket(outlook: Outlook, answers_left: int, share_left: float) -> Floats
         served = ring @ alone / ring.sum(axis=1)
         away_mm = apart_mm(seats[[served.argmax()]], options.points)[0]
         near = np.exp(-0.5 * np.minimum(away_mm / SEAT_REACH_MM, 6) ** 2)
-        settling = outlook.spreads[1 + finger] * outlook.reach[finger] * near
+        settling = refinement[finger] * near
         settling *= 4 * outlook.spreads[1 + finger, settling.argmax()] / (settling.max() + 1e-12)
         finding = FIND_GAIN * min(answers_left / FOLLOW_UP, 1) * outlook.unfound[finger]
         worth += (1 - served.max()) * (SEAT_GAIN * served.max() * settling + finding)

@@ -9,17 +9,15 @@ import numpy as np
 from phantommap.learn.adaptive.answers import HOLDS, SLOTS, Floats, as_set, label_chances
 from phantommap.learn.adaptive.earlier import earlier_map, refuted
 from phantommap.learn.adaptive.evidence import Answered, Evidence, gather
-from phantommap.learn.adaptive.fields import Fields
 from phantommap.learn.adaptive.lattice import VIEWS, Lattice
 from phantommap.learn.adaptive.network import trained_network
-from phantommap.learn.adaptive.propagation import chance_above_zero
 from phantommap.learn.adaptive.slips import SlipPosterior, infer_slips
-from phantommap.learn.questions import Estimate, Observation, Surface
+from phantommap.learn.questions import Estimate, Observation, Probe, Surface
 from phantommap.maps.fingers import PALM
 from phantommap.maps.geometry import Grid, Site
 
 FIRST_NAMED_ODDS = 2.0  # when one of two fingers named was imagined, it was seldom the first
-PALM_CHANCE, PALM_MISSED, PALM_IMAGINED = 0.2, 0.05, 0.01  # at a site; assumed
+PALM_AS = 1  # the finger that stands in for the palm: the thumb, which is usually the largest
 # Among dense, exact answers the network is too modest, unless the map is so ragged that the sites'
 # own labels stay in doubt. Its chances are raised to a power up to this far above 1.
 SHARPENING, DENSE_SITES_PER_CELL, RAGGED_DOUBT = 0.2, 0.5, 0.015  # fitted on made-up maps
@@ -39,7 +37,7 @@ class Belief:
         self.surface, self._prior, self._assumed = surface, prior, assumed
         usable = [part for each in observations for part in _usable(each, surface.grid)]
         self._answered = [(sites, [f for f in felt if f != PALM]) for sites, felt in usable]
-        self._palms = np.array([PALM in felt for _, felt in usable], bool)
+        self._usable = usable
         self.sites = list(dict.fromkeys(site for sites, _ in usable for site in sites))
         # Questions seek out the network's quirks, unless it gets another view each time.
         views = _views(surface, len(self.sites) // SITES_STEP * SITES_STEP)
@@ -54,29 +52,22 @@ class Belief:
                 likelihood[as_set(fingers[:1])] *= FIRST_NAMED_ODDS
         if prior and refuted(self._evidence(views[0])):
             self._prior = None
-        self._seen = self._evidence(self.lattice)
-        self.output = trained_network()(self._seen)
+        self.output = trained_network()(self._evidence(self.lattice))
 
     @cached_property
     def slips(self) -> SlipPosterior:
         return infer_slips(self._site_counts, self._answers, self.output.cavities)
 
     @cached_property
-    def palm(self) -> Fields | None:
-        """The palm has a field of its own, once it has been named."""
-        if not self._palms[self._site_counts > 0].any():
+    def palm(self) -> "Belief | None":
+        """Once the palm has been named, the same network maps it, as if it were a lone finger."""
+        if not any(sites and PALM in felt for sites, felt in self._usable):
             return None
-        # The chance that it goes unnamed if this site is not the palm, and if it is.
-        silent = (1 - PALM_IMAGINED) * (1 - PALM_CHANCE) ** (self._site_counts - 1).clip(0)
-        ratios = np.where(self._palms, (1 - PALM_MISSED) / (1 - silent), PALM_MISSED)
-        logs = np.bincount(self._seen.members.ravel(), np.log(ratios).repeat(SLOTS))
-        odds = np.exp(logs[None, : len(self.sites)].clip(-9, 9)).astype(np.float32)
-        return Fields(self._seen.places[0], odds / (1 + odds), odds)
-
-    def palm_scores(self) -> Floats:
-        """At the nodes: the palm's field, in deviations above zero."""
-        assert self.palm
-        return self.palm.means[0] / np.sqrt(self.palm.variances[0])
+        answers = [
+            Observation(Probe(tuple(sites)), (PALM_AS,) * (PALM in felt))
+            for sites, felt in self._usable
+        ]
+        return Belief(self.surface, answers, None, self._assumed)
 
     def on_grid(self, views: int = VIEWS) -> tuple[Floats, Floats]:
         """`Estimate.probabilities` and `Estimate.felt`, as the mean over so many views."""
@@ -90,7 +81,7 @@ class Belief:
         felt = np.zeros_like(sharpened[:6])
         felt[:5] = np.tensordot(HOLDS[1:], sharpened, 1).clip(0, 1)
         if self.palm:
-            felt[5] = chance_above_zero(self.lattice.onto_grid(self.palm_scores()))
+            felt[5] = self.palm.on_grid(views)[1][PALM_AS - 1]
         return label_chances(sharpened, np.divide(logits, views)), felt
 
     def _sharpening(self) -> float:

@@ -21,7 +21,8 @@ MOST_SITES = 96  # for each finger and tile; the cost grows with the cube
 UNTILED_SITES, TILE_NODES = 340, 56
 MARGIN = 10.0  # sites this far outside a tile still act on it
 DISTANCE_PER_DOUBT = 25.0  # a site that is surely another finger counts as this much further away
-DOUBT_SAMPLES = 96  # for each finger and tile
+# For each finger and tile: the doubt is summed by samples, at its most doubtful nodes only.
+DOUBT_SAMPLES, DOUBTFUL_NODES = 96, 800
 
 Tile = tuple[slice, slice]  # of nodes
 
@@ -67,8 +68,11 @@ class Fields:
                 variances = self.variances[finger][tile].ravel()
                 each = running[-1] / DOUBT_SAMPLES
                 drawn = running.searchsorted(each * (np.arange(DOUBT_SAMPLES) + 0.5))
-                shared = _covariance(nodes[drawn], nodes) - known[:, drawn].T @ known
-                reach[finger][tile].flat[:] = (each / variances[drawn]) @ shared**2 / variances
+                at = np.argsort(doubts[finger][tile], axis=None)[-DOUBTFUL_NODES:]
+                shared = _covariance(nodes[drawn], nodes[at]) - known[:, drawn].T @ known[:, at]
+                sums = (each / variances[drawn]) @ shared**2 / variances[at]
+                reach[finger][tile] = sums[: len(at) // 4 + 1].mean()
+                reach[finger][tile].flat[at] = sums
         return reach
 
     def _fit(self, tile: Tile, places: Places, chances: Floats, ratios: Floats) -> list[Floats]:

@@ -17,7 +17,9 @@ MOST_POSITIONS = 150  # along either side of a square map
 BLOCKS = 17  # along either side: only the best site of each block is weighed in full
 PLAN_MM2 = 540.0  # of skin for each planned touch: then a patch 30 mm wide is seldom missed
 PLAN_SAMPLES = 2500
-SURVEY_MARGIN_MM = 0.5
+HIDDEN_RADII_MM = (11.0, 15.0, 20.0)  # equally likely sizes of a region that no touch has hit
+SEARCHED = 500  # options besides the planned ones, at which the chance to hit one is worked out
+SURVEY_MARGIN_MM = 1.0  # for the skin between the samples
 
 
 class Options:
@@ -45,11 +47,18 @@ class Options:
         self._in_reach = away_mm < SURVEY_GAP_MM / 2 - SURVEY_MARGIN_MM
         stride = len(samples.points) // PLAN_SAMPLES + 1
         skin = np.flatnonzero(away_mm < np.sqrt(PLAN_MM2) / 2)[::stride]
-        count = min(round(stride * samples.areas[skin].sum() / PLAN_MM2), most_planned)
+        self.skin_mm2 = stride * float(samples.areas[skin].sum())
+        count = min(round(self.skin_mm2 / PLAN_MM2), most_planned)
         planned = samples.points[skin]
         if count:
             planned = planned[even_points(planned, samples.areas[skin], count)]
         self.plan = np.unique(apart_mm(planned[:count], self.points).argmin(axis=1))
+
+        self._searched = np.union1d(self.plan, some[:SEARCHED])
+        self._centres = samples.points[skin]
+        self._shares = samples.areas[skin] / samples.areas[skin].sum()
+        apart = apart_mm(self.points[self._searched], self._centres)
+        self._hits = [(apart < radius_mm).astype(np.float32) for radius_mm in HIDDEN_RADII_MM]
 
     def read(self, lattice: Lattice, maps: Floats) -> Floats:
         """From (channel, node row, node column) to (channel, option)."""
@@ -62,6 +71,17 @@ class Options:
         squares = maps.reshape(len(maps), lattice.rows, 2, lattice.cols, 2)
         by_node = squares.transpose(1, 3, 2, 4, 0).reshape(-1, len(maps))
         return np.ascontiguousarray((weights @ by_node.take(nodes, axis=0))[:, 0].T)
+
+    def search(self, touched: Sequence[Site]) -> tuple[Floats, float]:
+        """For a round region put anywhere: the chance that each option is the first to hit it.
+
+        Also the chance that no touch has hit it so far.
+        """
+        away_mm = nearest_mm(self._centres, self.surface.points_mm(touched))
+        hidden = [(self._shares * (away_mm > r)).astype(np.float32) for r in HIDDEN_RADII_MM]
+        first = np.zeros(len(self.boxes), np.float32)
+        first[self._searched] = np.mean(list(map(np.matmul, self._hits, hidden)), axis=0)
+        return first, float(np.sum(hidden) / len(hidden))
 
     def survey(self, touched: Sequence[Site]) -> tuple[NDArray[np.intp], Floats]:
         """Options that would close a gap in the survey, and how much of it. None when complete."""

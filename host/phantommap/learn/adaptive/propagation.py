@@ -23,11 +23,6 @@ _SCORES = np.linspace(-MOST_SCORE, MOST_SCORE, 1001)
 _BELOW = np.array([math.erfc(-score / math.sqrt(2)) / 2 for score in _SCORES])
 
 
-def chance_above_zero(scores: Floats) -> Floats:
-    """For a field whose mean is so many deviations."""
-    return np.interp(scores, _SCORES, _BELOW)
-
-
 class Solution(NamedTuple):
     whitens: Floats  # (finger, site, site): the inverse Cholesky factor of the readings' covariance
     weights: Floats  # the field is MEAN plus these times its covariance with the sites
@@ -43,7 +38,7 @@ def propagate(covariances: Floats, ratios: Floats, noise: float) -> Solution:
         spreads = np.sqrt(variances + noise)
         scores = np.clip((MEAN + shifts) / spreads, -MOST_SCORE, MOST_SCORE)
         density = np.exp(-0.5 * scores**2) / math.sqrt(2 * math.pi)
-        above, below = chance_above_zero(np.array([scores, -scores]))
+        above, below = np.interp([scores, -scores], _SCORES, _BELOW)
         slopes = density * (ratios - 1) / (ratios * above + below)
         grips = np.maximum(slopes * (slopes + scores), GRIP_PER_PULL * np.abs(slopes))
         grips = np.clip(grips, LEAST_GRIP, MOST_GRIP)
