@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from phantommap import Calibration, Grid, Probe, Site, Surface
-from phantommap.cli.svm_options import OPTIONS, svm_options
+from phantommap.cli.method_options import OPTIONS, svm_options
 from phantommap.errors import PhantomMapError
 from phantommap.learn.names import SVM_METHODS
 from phantommap.learn.questions import Observation

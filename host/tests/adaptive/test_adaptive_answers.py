@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from phantommap.learn.adaptive.acquisition import Rated
 from phantommap.learn.adaptive.answers import Slips, answer_table, as_set, merged
 from phantommap.learn.adaptive.arrays import Arrays, fold, unfold
-from phantommap.learn.adaptive.acquisition import Rated
 from phantommap.learn.adaptive.choice import best_sites, screening_pair
 from phantommap.learn.questions import Surface
 from phantommap.maps.geometry import Grid

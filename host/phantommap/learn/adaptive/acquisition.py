@@ -11,7 +11,7 @@ from phantommap.learn.adaptive.belief import PALM_AS, Belief
 from phantommap.learn.adaptive.lattice import PATCH_MM2
 from phantommap.learn.adaptive.network import trained_network
 from phantommap.learn.adaptive.options import Options
-from phantommap.learn.coverage import apart_mm, touched_sites
+from phantommap.learn.coverage import apart_mm, nearest_mm, touched_sites
 from phantommap.learn.questions import Observation
 from phantommap.maps.geometry import Site
 
@@ -23,7 +23,9 @@ EXPLORATION_WEIGHT, EXPLORATION_DECAY = 32.0, 1.2  # on the paper's patch
 MOST_WIDENING = 7.0  # on more skin it grows, since refining finds less there by the way
 FIRST_ENTROPY_POWER, LAST_ENTROPY_POWER = 0.6, 0.2
 MISSING_FINGER = 2.0  # a finger's first region is worth more than its area
-ANYWHERE = 0.5  # the weight of a search that assumes nothing of where regions lie
+FOUND = (0.4, 0.8)  # between these best chances, a finger goes from missing to found
+NEW_SKIN_MM = 12.0  # closer to a touch than this, a find would seldom be a new region
+ANYWHERE = 0.6  # the weight of a search that assumes nothing of where regions lie
 PRESENT_ODDS, FURTHER_REGIONS = 5.0, 0.15  # for each finger, in that search
 OFF_PLAN = 0.7  # a search off the even plan leaves gaps that are dearer to close
 PALM_WEIGHT = 0.6  # the palm gets no actuator
@@ -77,10 +79,11 @@ class Outlook:
         self.chances = network.marginals(np.log(self.states + 1e-12)).clip(1e-9, 1)
         self.spreads = self.chances * (1 - self.chances) + 1e-9
         # The network knows where regions usually lie. But a wearer's may lie anywhere.
-        self.missing = (1 - self.chances[1:].max(axis=1) ** 2)[:, None]
+        self.missing = np.interp(self.chances[1:].max(axis=1, keepdims=True), FOUND, (1, 0))
         first, hidden = options.search(belief.sites)
         regions = self.missing / (1 / PRESENT_ODDS + hidden) + FURTHER_REGIONS
-        learnt = self.chances[1:] * sizes
+        away_mm = nearest_mm(options.points, options.surface.points_mm(belief.sites))
+        learnt = self.spreads[1:] * sizes * np.minimum(away_mm / NEW_SKIN_MM, 1) ** 2
         self.unfound = OFF_PLAN * ((1 - ANYWHERE) * learnt + ANYWHERE * regions * first)
         self.unfound[:, options.plan] /= OFF_PLAN
 
