@@ -406,3 +406,17 @@ def test_masks_and_pain_hold_where_a_socket_was_found_to_sit(clinic):
     at.resume()
     at.touch(23, PAIN)
     assert at.journal.history.forbids(below[1])
+
+
+def test_a_second_socket_of_one_kind_is_not_taken_to_be_where_the_first_is(clinic):
+    first, second = clinic(), clinic()
+    first.sit()
+    first.fit(1)
+    second.journal = journal = first.journal
+    second.sitting = Sitting(journal, second.person, second.device)
+    second.fit(1, Placement(120, 0))
+    journal.append(Pain((first.board.contact(3),)))
+    with pytest.raises(PhantomMapError, match="second socket"):
+        first.resume()
+    assert set(first.grip()) == set(range(24)) - {3}
+    assert first.fit(2).masked == {3}

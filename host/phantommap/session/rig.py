@@ -81,6 +81,13 @@ class Rig(Stimulator):
         self._send_levels()
         if self._stored:
             self._agree_stored_levels(self._stored)
+            if socket and socket.is_twin(self._stored.placement):
+                device.end()
+                raise PhantomMapError(
+                    f"This {self.board.name} holds a profile for another place than the one last "
+                    "uploaded, so it may be a second socket of that kind. Give its place to "
+                    "`phantommap assign`, then upload."
+                )
 
     # Touching
 
@@ -184,8 +191,13 @@ class Rig(Stimulator):
         """The socket may know of pain that this folder does not."""
         upload = self._upload()
         known = self._journal.history.masked(self.board) | (upload.masked if upload else set())
-        if self._stored and (found := self._stored.masked - known):
-            self._record_masks(found, stored=False)
+        found = set(self._stored.masked) if self._stored else set()
+        socket = self._journal.history.sockets.get(self.board.hash)
+        if self._stored and socket and socket.is_twin(self._stored.placement):
+            known -= upload.masked if upload else set()  # that upload may have gone to the other
+            found |= socket.over_forbidden_skin(self._stored.placement)
+        if found - known:
+            self._record_masks(found - known, stored=False)
 
     def _unmask_lifted(self) -> None:
         board = self.board

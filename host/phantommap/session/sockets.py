@@ -66,6 +66,8 @@ class Socket:
         self._limb, self._shapes, self._areas = limb, shapes, areas
         self._place: Place | None = None
         self._place_is_sure = False
+        self._places: dict[int, Place] = {}  # all that it has had, by their ids
+        self._placed_since_upload = True
         self._held: dict[int, set[str]] = {}  # the areas for which each actuator stays masked
         self._overlaps: dict[tuple[Place, str], set[int]] = {}
         self._contacts: dict[Place, list[Reading]] = {}
@@ -130,8 +132,15 @@ class Socket:
             place = Place(placement or Placement(), self._limb)
         return self.held.union(*(self._over(place, id_) for id_ in self._areas))
 
-    def over_forbidden_skin(self) -> set[int]:
-        return set().union(*(self._over(self._place, id_) for id_ in self._areas))
+    def over_forbidden_skin(self, place_id: int | None = None) -> set[int]:
+        """Where it is, or at the place that a profile names."""
+        place = self._place if place_id is None else self._places.get(place_id)
+        return set().union(*(self._over(place, id_) for id_ in self._areas))
+
+    def is_twin(self, place_id: int) -> bool:
+        """Whether a board with a profile for this place is another than the one last uploaded."""
+        place = self._places.get(place_id)
+        return not (self._placed_since_upload or (place and self.is_at(place)))
 
     def upload_due(self) -> str | None:
         masked = self.masked()
@@ -178,6 +187,7 @@ class Socket:
             case events.Coverage(board=Board() as board) | events.Placed(board=board):
                 if board.hash == self.board.hash:
                     place = Place(event.placement, limb)
+                    self._placed_since_upload |= sure and isinstance(event, events.Placed)
                     kept = self._place if self._place_is_sure and self.is_at(place) else None
                     self._move(kept or place, sure, fixes=True)
             case events.Lifted() if sure and event.board_hash == self.board.hash:
@@ -195,6 +205,7 @@ class Socket:
         upload = self.uploads.get(event.board_id)
         if isinstance(event, events.Uploaded):
             self._hold(self._place, self._areas)
+            self._placed_since_upload &= not sure
             since = upload.comfort_since if upload and event.rollback else set()
             sent = Upload(event.time, session, self._place, self.masked(), since)
             self.uploads[event.board_id] = sent
@@ -210,7 +221,9 @@ class Socket:
             upload.too_strong |= not same_wearer(session.header, upload.session.header)
 
     def _move(self, place: Place, sure: bool, fixes: bool) -> None:
+        self._places[place.placement.id] = place
         if sure or not self._place_is_sure:
+            self._placed_since_upload |= not self.is_at(place)
             self._place, self._place_is_sure = place, sure
             self.fixed |= sure and fixes
 
