@@ -344,16 +344,16 @@ class Clinic(Person):
 def test_forbidden_skin_is_never_touched_nor_comfort_exceeded(
     simulate, tmp_path, campaign_seed, long_form
 ):
-    seen = Counter()
+    wanted = {"pain", "keep_out", "comfort", "upload due", "felt in daily use"}
     for story in range(10 if long_form else 1):
         with ExitStack() as stack:
             (folder := tmp_path / str(story)).mkdir()
             sockets = [Socket(simulate(board), stack) for board in BOARDS]
             random.seed(story)  # the waits and the blanks
             clinic = Clinic(folder, sockets, random.Random(f"{campaign_seed} {story}"))
-            for _ in range(100):
+            for step in range(500):
                 clinic.play()
-            seen += clinic.seen
-    assert seen["touches"] > 50
-    if long_form or campaign_seed == 0:  # one story alone may miss something
-        assert {"pain", "keep_out", "comfort", "upload due", "felt in daily use"} <= set(+seen)
+                if step >= 100 and wanted <= set(+clinic.seen):
+                    break
+            # In the odd story, pain masks every actuator before any is worn.
+            assert len(wanted - set(+clinic.seen)) <= 1

@@ -381,6 +381,11 @@ def test_pain_from_a_board_with_no_place_follows_it_to_its_first(clinic):
     with pytest.raises(StoppedError):
         comfort(at.sitting)
     sore = at.contacts()[-1].patch
+    at.person.replies = [YES, YES, YES, ENOUGH]
+    at.person.interruptions = [None] * 5 + [PAIN]
+    comfort(at.sitting)  # the same command goes on elsewhere, and hears pain after its last step
+    assert not any(Limb().overlaps(contact.patch, sore) for contact in at.contacts())
+    assert len(at.journal.history.areas) == 2
     areas.place(at.journal, at.board, Placement(120, 10))
     assert at.journal.history.forbids(sore._replace(x_mm=sore.x_mm + 120, y_mm=sore.y_mm + 10))
 

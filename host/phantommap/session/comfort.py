@@ -42,5 +42,5 @@ def comfort(
                 staircase.for_actuators(each, chosen, whole=not actuators)
             else:
                 staircase.for_array(each)
-        examiner.pause("Comfort is set. If any of that has left pain, report it now.")
+        staircase.listen_after()
     return dict(sorted(rig.levels.items(), key=lambda e: (e[0][0], e[0][1] is None, e[0][1])))

@@ -53,6 +53,11 @@ class Area:
     def label(self) -> str:
         return self.name or f"{self.kind} {self.number}"
 
+    @property
+    def unplaced(self) -> str | None:
+        """See `events.Pain`."""
+        return self.entry.event.unplaced if isinstance(self.entry.event, events.Pain) else None
+
     def __str__(self) -> str:
         x_mm, y_mm, width_mm, height_mm = (round(value, 1) for value in self.patch)
         return f"{self.label} ({width_mm:g}×{height_mm:g} mm at x {x_mm:g}, y {y_mm:g})"

@@ -145,12 +145,14 @@ class Rig(Stimulator):
         """A board with no place is taken to be at the landmark, only if that can do no harm."""
         history = self._journal.history
         socket = history.sockets.get(self.board.hash)
+        # Its own pain was recorded on the same assumption, so that lies under the same actuators.
+        areas = [a for a in history.areas if a.unplaced != self.board.hash]
         if socket and socket.lost:
             why = f"Its last place means nothing in this session: {socket.lost}"
         elif self._stored and self._stored.placement != Placement().id:
             why = "It holds this limb's profile, from a session that is not in this folder"
-        elif history.areas:
-            why = f"It may lie on forbidden skin, such as {history.areas[0].label!r}"
+        elif areas:
+            why = f"It may lie on forbidden skin, such as {areas[0].label!r}"
         else:
             self.unplaced = self.board.hash
             return Placement()

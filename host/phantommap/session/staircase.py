@@ -15,6 +15,8 @@ from phantommap.session.rig import Rig
 from phantommap_protocol.codes import FULL_LEVEL
 
 GAP_S = 0.5
+AFTERWARDS_S = 2.0
+BETWEEN_STEPS = Progress("Comfort", 0, 0)
 NUMB_LEVEL = 700  # skin that has felt nothing by here would not feel harm either
 SITE_MM = 10  # on a fine array: the largest site that mapping touches by default
 SITES_TRIED = 3
@@ -77,6 +79,12 @@ class Staircase:
                 if (own := rig.range_of(modality, other)) and own.strongest > strongest:
                     rig.set_comfort(modality, other, *own.capped(strongest)[:2])
 
+    def listen_after(self) -> None:
+        """Pain from the last step may be told only once it has been rated."""
+        examiner = self._examiner
+        if examiner.person.get_ready(BETWEEN_STEPS, AFTERWARDS_S) == Answer("pain"):
+            examiner.pause(examiner.report_pain())
+
     def _climb(self, site: Site, modality: str, title: str) -> tuple[int, int] | None:
         """The faintest and strongest levels: both 0 if none was comfortable, None if none felt."""
         rig, device, person = self._rig, self._rig.device, self._examiner.person
@@ -85,7 +93,7 @@ class Staircase:
         earlier = last_touched(self._examiner.journal) if self._has_touched else []
         while level <= (FULL_LEVEL if felt else NUMB_LEVEL):
             # The gap is listened to, or pain from the last step would wait for a stronger one.
-            reply = person.get_ready(Progress("Comfort", 0, 0), rig.wait_before_s(GAP_S))
+            reply = person.get_ready(BETWEEN_STEPS, rig.wait_before_s(GAP_S))
             rating = Rating.PAIN if reply == Answer("pain") else Rating.ABORT
             if reply is None:
                 if not self._examiner.clear([rig.skin_under(site)]) or is_masked(site, rig.masks):
