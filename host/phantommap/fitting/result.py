@@ -85,7 +85,3 @@ def shortfalls(fitting: Fitting) -> list[str]:
             else f"No actuator would reliably be felt as the {finger_name(finger)}."
         )
     return sentences
-
-
-def not_found(fingers: list[int], gap_mm: float | None, surveyed: bool) -> str:
-    return Search(gap_mm, surveyed, True).not_found(fingers)  # until its caller has moved
