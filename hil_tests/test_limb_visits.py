@@ -81,6 +81,7 @@ class Socket:
     def __init__(self, simulated, stack):
         self.board, self.control = simulated.board, simulated.control
         self.device = Device(Line(simulated.port, self.control.clock))
+        self.begun = set()
         self.owner = None  # the arm whose profile it holds
         stack.callback(self.device.close)
 
@@ -239,6 +240,8 @@ class Clinic(Person):
         self.seen["felt in daily use"] += len(self.feel(0.6))
         socket.control.set_forces([0] * 5)
         socket.control.press_button("arm", 0.1)
+        self.feel(1)
+        self.last_touch.pop(self.arm, None)  # no session knows of these touches
 
     @contextmanager
     def sit(self):
@@ -321,8 +324,10 @@ class Clinic(Person):
             turn, y_mm = arm.places[socket]
             x, y, *size_mm = contact.patch
             spot = Spot(turn + (x - 40) / arm.girth_mm, y_mm + y - 20, *size_mm)
-            self.check(spot, arm.girth_mm)
-            assert (socket, contact.actuator) not in arm.sore
+            if (start := (contact.actuator, contact.start_s)) not in socket.begun:
+                socket.begun.add(start)  # the touch that hurt is seen again as it ends
+                self.check(spot, arm.girth_mm)
+                assert (socket, contact.actuator) not in arm.sore
             self.last_touch[arm] = spot, (socket, contact.actuator)
             if not step:
                 limits = arm.limits.get(socket, {})

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from phantommap.errors import PhantomMapError
@@ -35,6 +36,7 @@ class Examiner:
         self.stimulator = stimulator
         self.person = person
         self._masked_for: History | None = None
+        self._last_sites: tuple[Patch, ...] = ()
         self.history.check()
 
     @property
@@ -61,9 +63,9 @@ class Examiner:
         still = modality and any(self.stimulator.refuses(patch, modality) for patch in patches)
         if still or any(map(history.forbids, sites)):
             return False
-        last = self.journal.session.last_touch
-        if sites and not (isinstance(last, Touched) and last.sites == sites):
-            self.journal.append(Touched(sites))
+        if sites and sites != self._last_sites:
+            self.journal.append(Touched(sites, time=datetime.now(UTC)))
+            self._last_sites = sites
         return True
 
     def ask(
@@ -165,7 +167,11 @@ class Examiner:
             ]
             record_pain(self.journal, [*sites, *slipped], self.stimulator.unplaced)
             self.stimulator.mask()
-        return f"Released. {pain_notice(self.history, sites)}"
+        notice = f"Released. {pain_notice(self.history, sites)}"
+        if sites and not self._last_sites:  # it may as well come from daily use
+            where = self.journal.session.limb.describe(sites[0][:2])
+            notice += f" It is {where}. If the pain is elsewhere, keep that area out too."
+        return notice
 
     def _amend(self, reply: Correction | Request, purpose: Purpose, run: int | None) -> bool:
         trials = self.journal.session.trials

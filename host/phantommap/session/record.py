@@ -86,7 +86,8 @@ class Session:
                 self.last_touch = event
             case events.Trial():
                 self.trials.append(event)
-                self.last_touch = event if event.sites else self.last_touch
+                if event.sites and not isinstance(self.last_touch, events.Touched):
+                    self.last_touch = event  # format 1 and sheets record no touches
             case events.Undo():
                 del self.trials[-1:]
             case events.Corrected():

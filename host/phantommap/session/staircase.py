@@ -107,8 +107,8 @@ class Staircase:
                 # Until this site has been felt, the pain may as well be from the one before.
                 sore = [*([] if felt else earlier), *last_touched(self._examiner.journal)]
                 raise StoppedError(
-                    f"{self._examiner.report_pain(sore)} Check the skin; run the same command to go "
-                    "on elsewhere."
+                    f"{self._examiner.report_pain(sore)} Check the skin; run the same command to "
+                    "go on elsewhere."
                 )
             if rating is Rating.ABORT:
                 rig.release()
