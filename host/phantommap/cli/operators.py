@@ -12,8 +12,10 @@ from phantommap.cli.simulated import Simulation
 from phantommap.cli.web import browser_in_use
 from phantommap.connection import Connection
 from phantommap.errors import PhantomMapError
+from phantommap.maps.files import read_map
 from phantommap.session.person import Person, Progress, Question, Rating, Reply, Request
 from phantommap.session.replies import RATING_KEYS, parse_reply
+from phantommap.sim.participant import SimulatedWearer
 
 MAX_LINE_CHARS = 10_000
 
@@ -21,9 +23,18 @@ MAX_LINE_CHARS = 10_000
 @contextmanager
 def person_for(simulation: Simulation | None, connection: Connection | None) -> Iterator[Person]:
     if simulation:
+        layers = [read_map(path) for path in simulation.map_paths]
+        if len({layer.shape for layer in layers}) > 1:
+            raise PhantomMapError("The maps given with --participant must all have one size.")
         with progress_bar() as update:
-            control = connection.control if connection else None
-            yield simulation.wearer(control, lambda now: update(now.title, now.done, now.total))
+            yield SimulatedWearer(
+                layers,
+                connection.control if connection else None,
+                simulation.style,
+                simulation.shift_mm,
+                show=lambda now: update(now.title, now.done, now.total),
+                say=lambda text: click.echo(text, err=True),
+            )
     elif browser := browser_in_use():
         browser.real_time = connection.real_time if connection else nullcontext
         yield browser

@@ -1,20 +1,16 @@
-"""A simulated wearer in the operator's place, and the options that ask for one."""
+"""The options that put a simulated wearer in the operator's place."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from phantommap.cli.common import EXISTING_FILE, Numbers
 from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import STYLES
-
-if TYPE_CHECKING:
-    from phantommap.sim.control import Control
-    from phantommap.sim.participant import SimulatedWearer
 
 
 @dataclass(frozen=True)
@@ -24,18 +20,6 @@ class Simulation:
     map_paths: tuple[Path, ...]  # felt together, the first most strongly
     style: str = "exact"
     shift_mm: tuple[float, float] = (0.0, 0.0)
-
-    def wearer(self, control: "Control | None", show: Callable[[Any], None]) -> "SimulatedWearer":
-        import numpy as np
-
-        from phantommap.maps.files import read_map
-        from phantommap.sim.participant import SimulatedWearer
-
-        layers = [read_map(path) for path in self.map_paths]
-        if len({layer.shape for layer in layers}) > 1:
-            raise PhantomMapError("The maps given with --participant must all have one size.")
-        say = partial(click.echo, err=True)
-        return SimulatedWearer(np.stack(layers), control, self.style, self.shift_mm, show, say)
 
 
 def participant_options(function: Callable[..., Any]) -> Callable[..., Any]:
