@@ -10,6 +10,7 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 import numpy as np
@@ -59,16 +60,16 @@ def stump_of(seed: int, whole: bool) -> Stump:
     return Stump.drawn(SEED, seed) if whole else Stump(Limb(), set_member(seed, SEED)[None])
 
 
-def guessed(seed: int, **settings: object) -> tuple[str, Calibration]:
+def guessed(seed: int, **settings: Any) -> tuple[str, Calibration]:
     kind = list(GUESSERS)[seed // 2 % len(GUESSERS)]
     answers = GUESSERS[kind](np.random.default_rng((SEED, seed)))
-    calibration = Calibration(limb=stump_of(seed, seed % 2 == 1).limb, seed=seed, **settings)  # type: ignore[arg-type]
+    calibration = Calibration(limb=stump_of(seed, seed % 2 == 1).limb, seed=seed, **settings)
     while calibration.ask():
         calibration.tell(next(answers))
     return kind, calibration
 
 
-def honest(seed: int, **settings: object) -> Calibration:
+def honest(seed: int, **settings: Any) -> Calibration:
     return stump_of(seed, seed % 2 == 1).mapped("unsure", seed, **settings)
 
 

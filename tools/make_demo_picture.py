@@ -11,7 +11,7 @@ from PIL import Image
 from phantommap.learn.questions import Estimate
 from phantommap.maps.files import read_map
 from phantommap.maps.fingers import FINGERS
-from phantommap.maps.metrics import score
+from phantommap.maps.metrics import felt_error_percent
 from phantommap.report.drawing import GREY, Drawing, blank
 from phantommap.report.hand import hand
 from phantommap.report.pictures import Pictures
@@ -20,7 +20,8 @@ from phantommap.session.mapping import estimate_map
 from phantommap.session.record import read_session
 
 PICTURE = Path(__file__).parents[1] / "docs" / "demo.png"
-ROOM_MM = (64.0, 66.0)
+ROOM_MM = (125.0, 62.0)
+HEADING_MM = 13
 WIDTH_PIXELS = 1800
 
 
@@ -29,25 +30,28 @@ def draw(folder: Path) -> Drawing:
     truth, estimate = read_map(folder / "true-map.png"), estimate_map(session)
     pictures, fitting = Pictures(session, estimate), session.fittings[-1].fitting
 
-    true_map = pictures.map(ROOM_MM, Estimate(truth))
-    panels = [("True map", "of a simulated wearer", true_map)]
+    true_map = pictures.map(ROOM_MM, Estimate(truth, grid=estimate.grid, limb=estimate.limb))
+    panels = [("True map", "of a simulated forearm: its sides unrolled, and its end", true_map)]
     for title, each in ("The paper's method", paper), ("Adaptive method", session):
         found = estimate_map(each)
-        error = f"{score(truth, found.labels).E_A:.1f}% wrong (darkened)"
+        assert found.felt is not None
+        percent = felt_error_percent(truth, found.felt, found.limb.cell_areas_mm2(found.grid))
+        error = f"error {percent:.0f}% of the fingers' area (darkened)"
         result = f"{len(each.trials_for('map'))} answers, {error}"
         panels.append((title, result, pictures.errors(ROOM_MM, found, truth)))
-    in_use = f"{len(fitting.active)} of {fitting.board.count} actuators in use"
-    panels.append(("Fitted socket", in_use, pictures.layout(ROOM_MM, fitting)))
+    in_use = f"{len(fitting.active)} vibrators, placed from the adaptive map"
+    panels.append(("The cuff", in_use, pictures.layout(ROOM_MM, fitting)))
 
     legend = hand(session.header.side, FINGERS)
-    picture = blank(legend.size_mm[0] + len(panels) * ROOM_MM[0] + 2, ROOM_MM[1] + 14)
-    picture.inset(legend, (1, 13))
+    row_mm = HEADING_MM + max(panel.size_mm[1] for *_, panel in panels) + 3
+    picture = blank(legend.size_mm[0] + 2 * ROOM_MM[0] + 2, 2 * row_mm)
+    picture.inset(legend, (1, row_mm - legend.size_mm[1] / 2))
     for index, (title, result, panel) in enumerate(panels):
-        left_mm = legend.size_mm[0] + index * ROOM_MM[0] + 1
-        middle_mm = left_mm + ROOM_MM[0] / 2 + 4
-        picture.text((middle_mm, 4), title, 4.6, "middle", bold=True)
-        picture.text((middle_mm, 9.5), result, 3.4, "middle", GREY)
-        picture.inset(panel, (left_mm, 13))
+        left_mm, top_mm = legend.size_mm[0] + index % 2 * ROOM_MM[0] + 1, index // 2 * row_mm
+        middle_mm = left_mm + panel.size_mm[0] / 2
+        picture.text((middle_mm, top_mm + 4), title, 4.6, "middle", bold=True)
+        picture.text((middle_mm, top_mm + 9.5), result, 3.4, "middle", GREY)
+        picture.inset(panel, (left_mm, top_mm + HEADING_MM))
     return picture
 
 

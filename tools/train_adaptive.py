@@ -83,8 +83,8 @@ def main(steps: int, seed: int, out: Path, done: int) -> None:
             averages[name] = torch.lerp(averages.get(name, weight), weight, share).detach()
         errors_mm2.append(error_mm2)
         if step % REPORT_STEPS == 0 or step == steps:
-            error_mm2, elapsed_s = np.mean(errors_mm2[-REPORT_STEPS:]), time.monotonic() - start_s
-            click.echo(f"step {step}: {error_mm2:.0f} mm² wrong, {elapsed_s:.0f} s")
+            mean_mm2, elapsed_s = np.mean(errors_mm2[-REPORT_STEPS:]), time.monotonic() - start_s
+            click.echo(f"step {step}: {mean_mm2:.0f} mm² wrong, {elapsed_s:.0f} s")
             arrays: dict[str, Any] = {name: each.half().numpy() for name, each in averages.items()}
             np.savez_compressed(out, **arrays)
 

@@ -210,7 +210,7 @@ class Episode:
         grid = self.surface.grid
         area_mm2 = self.surface.limb.cell_areas_mm2(grid).sum()
         cells = _survey(self.surface, min(round(area_mm2 / self.rng.choice([540, 1100])), 65))
-        cells = np.add(cells, (0, grid.wraps * self.rng.integers(grid.cols))) % grid.shape
+        cells = (cells + np.array([0, grid.wraps * self.rng.integers(grid.cols)])) % grid.shape
         cells = self.rng.permutation(cells)[: round(len(cells) * self.rng.uniform(0.4, 1.3))]
         for start in range(0, len(cells), self.site_count):
             self._ask(cells[start : start + self.site_count])
@@ -235,7 +235,8 @@ class Episode:
 
     def _ask(self, centres: Positions) -> None:
         rng, grid, (height, width) = self.rng, self.surface.grid, self.sides
-        sites, touched, regions = [], [], []
+        sites, regions = [], []
+        touched: list[int] = []
         for row, col in centres.astype(int).tolist():
             row, col = min(max(row - height // 2, 0), grid.rows - height), col - width // 2
             col = col % grid.cols if grid.wraps else min(max(col, 0), grid.cols - width)

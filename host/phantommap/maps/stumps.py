@@ -40,7 +40,7 @@ def random_limb(rng: Generator) -> Limb:
     last_mm = max(length_mm - low_mm / math.tau * rng.uniform(0.4, 1.2), length_mm / 3)
     middle_mm = (top_mm + low_mm) / 2 * rng.uniform(0.95, 1.08)
     girths = {0: top_mm, last_mm / 2: middle_mm, last_mm: low_mm}
-    return Limb.from_girths({round(at): round(mm) for at, mm in girths.items()}, round(length_mm))
+    return Limb.from_girths([(round(at), round(mm)) for at, mm in girths.items()], round(length_mm))
 
 
 def generate_limb_map(rng: Generator, limb: Limb, grid: Grid, arrangement: str = "") -> FeltMap:

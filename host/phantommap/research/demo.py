@@ -31,7 +31,7 @@ from phantommap.sim.contact import Contact
 from phantommap.sim.participant import Participant, SimulatedWearer
 from phantommap.sim.server import SimulatedBoard
 
-GIRTHS_MM, LENGTH_MM = {0: 260, 60: 235, 110: 190}, 140
+GIRTHS_MM, LENGTH_MM = {0.0: 260, 60.0: 235, 110.0: 190}, 140
 FINGER_MM2 = (500, 2500)  # each finger's skin, so that each has room for an actuator
 CUFF = Design("vibrator", "pwm")
 BOOT_S, ARMING_S, PRESS_S = 1.0, 2.0, 0.8

@@ -9,7 +9,7 @@ from scipy import ndimage
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.layout import layout
 from phantommap.learn.calibration import Calibration
-from phantommap.learn.questions import Estimate
+from phantommap.learn.questions import Estimate, Surface
 from phantommap.maps.fingers import FINGERS
 from phantommap.maps.limb import Limb
 from phantommap.maps.metrics import felt_error_percent, felt_masks
@@ -17,14 +17,17 @@ from phantommap.maps.stumps import FeltMap, generate_limb_map, random_limb
 from phantommap.research.study import Study
 from phantommap.research.tables import Table, summarise
 from phantommap.research.trials import Row
+from phantommap.session.manual import ManualGrid
+from phantommap.session.surface import site_of
 from phantommap.sim.participant import Participant
 
 STREAM = 5081  # keeps these seeds apart from those of training
 WEARERS = ("exact", "unsure")
 METHODS: dict[str, dict[str, Any]] = {
     "adaptive": {},
-    "paper": {"method": "paper"},
+    "adaptive, grid": {"printed_grid": True},
     "adaptive, socket": {"goal": "socket"},
+    "paper": {"method": "paper"},
 }
 SOCKET_SHARE = 0.6  # of the answers, for the goal "socket"
 LEAST_REGION_MM2, FOUND_SHARE = 400, 0.1
@@ -52,12 +55,17 @@ class Stump(NamedTuple):
     def wearer(self, style: str, seed: int = 0) -> Participant:
         return Participant(self.truth, style, seed, grid=self.limb.grid(), limb=self.limb)
 
-    def mapped(self, style: str, seed: int, **settings: Any) -> Calibration:
-        """A finished session with the wearer of this limb."""
-        calibration, wearer = (
-            Calibration(limb=self.limb, seed=seed, **settings),
-            self.wearer(style, seed),
-        )
+    def mapped(
+        self, style: str, seed: int, printed_grid: bool = False, **settings: Any
+    ) -> Calibration:
+        """A finished session with the wearer of this limb, who may be touched anywhere on it."""
+        if printed_grid:
+            grid, points = self.limb.grid(), ManualGrid(self.limb).points()
+            settings["surface"] = Surface(
+                grid, sites=tuple(site_of(p, grid, self.limb) for p in points)
+            )
+        calibration = Calibration(limb=self.limb, seed=seed, **settings)
+        wearer = self.wearer(style, seed)
         while probe := calibration.ask():
             calibration.tell(wearer.feel_patches([wearer.grid.patch(site) for site in probe.sites]))
         return calibration
@@ -65,9 +73,9 @@ class Stump(NamedTuple):
 
 def limbs(study: Study) -> Table:
     jobs = [
-        partial(_session, (study.seed, index), style, name, study.scale.limb_answers, *rest)
+        partial(_session, (study.seed, index), style, study.scale.limb_answers, *method)
         for style in WEARERS
-        for name, *rest in study.methods(METHODS)
+        for method in study.methods(METHODS)
         for index in range(study.scale.limbs)
     ]
     rows = study.folder.run("limbs", jobs)
@@ -75,7 +83,7 @@ def limbs(study: Study) -> Table:
 
 
 def _session(
-    seed: tuple[int, int], style: str, name: str, answers: int, settings: dict[str, Any], _: str
+    seed: tuple[int, int], style: str, answers: int, name: str, settings: dict[str, Any], _: str
 ) -> list[Row]:
     if settings.get("goal") == "socket":
         answers = round(SOCKET_SHARE * answers)

@@ -165,3 +165,14 @@ def test_made_up_maps_follow_their_seed(arrangement):
     assert (first != other).any()
     assert first[0].any()
     assert ((first[1] == 0) | (first[0] > 0) & (first[0] != first[1])).all()
+
+
+def test_the_survey_goes_round_a_spot_where_the_wearer_is_unsure():
+    sites = tuple(Site(row, col, 2, 2) for row in range(4, 100, 10) for col in range(4, 100, 10))
+    calibration, numb = Calibration(surface=Surface(sites=sites), max_answers=30), set()
+    while probe := calibration.ask():
+        numb |= set(probe.sites) if len(numb) < 4 else set()
+        calibration.tell(None if numb & set(probe.sites) else [])
+        if gap_mm(calibration.surface, calibration.observations) <= SURVEY_GAP_MM:
+            break
+    assert len(calibration.observations) <= 18

@@ -10,7 +10,7 @@ from phantommap.learn.adaptive.answers import Floats, label_chances
 from phantommap.learn.adaptive.belief import PALM_AS, Belief
 from phantommap.learn.adaptive.lattice import PATCH_MM2
 from phantommap.learn.adaptive.network import trained_network
-from phantommap.learn.adaptive.options import Options
+from phantommap.learn.adaptive.options import UNSURE_MM, Options
 from phantommap.learn.coverage import apart_mm, nearest_mm, touched_sites
 from phantommap.learn.questions import Observation
 from phantommap.maps.geometry import Site
@@ -34,11 +34,11 @@ SLIP_MM, SLIP_SPREAD_MM = 6.0, 2.5  # how far off a worn socket may sit
 SEAT_TRIALS = 60  # nodes, for each finger
 SEAT_REACH_MM = 12.0  # answers further from a seat say little of it
 SEAT_GAIN, FIND_GAIN = 0.3, 0.7  # of what a finger lacks: the shares that one answer makes good
+FRESH_REFINEMENT = 3.0  # beside a region that one answer has found
 FOLLOW_UP = 4  # answers that a find needs
-LEAST_SOCKET_GAIN = 0.005  # in fingers served: no answer is asked for less
+LEAST_SOCKET_GAIN = 0.002  # in fingers served: no answer is asked for less
 
 ASKED_MM = 1.0  # an answer tells little that one this close has not
-UNSURE_MM = 6.0  # where the wearer could not say, they probably cannot say nearby
 SETTLED = 0.01  # a fixed site whose label is less doubtful than this is not asked again
 MOST_ASKS = 8  # of a fixed site
 MOST_UNSURE = 2
@@ -120,10 +120,10 @@ def for_socket(outlook: Outlook, answers_left: int, share_left: float) -> Floats
         served = ring @ alone / ring.sum(axis=1)
         away_mm = apart_mm(seats[[served.argmax()]], options.points)[0]
         near = np.exp(-0.5 * np.minimum(away_mm / SEAT_REACH_MM, 6) ** 2)
-        settling = refinement[finger] * near
-        settling *= 4 * outlook.spreads[1 + finger, settling.argmax()] / (settling.max() + 1e-12)
+        # Falls fast as answers crowd, or a region too small for a seat would take them all.
+        settling = np.minimum(refinement[finger] * near / FRESH_REFINEMENT, 1.5) ** 2
         finding = FIND_GAIN * min(answers_left / FOLLOW_UP, 1) * outlook.unfound[finger]
-        worth += (1 - served.max()) * (SEAT_GAIN * served.max() * settling + finding)
+        worth += (1 - served.max()) * (SEAT_GAIN * np.sqrt(served.max()) * settling + finding)
     return worth * (worth.max() > LEAST_SOCKET_GAIN)
 
 
@@ -139,11 +139,11 @@ def shortlist(
     """The best option of each block. Those that close a gap in the survey outweigh the rest."""
     options, surface = outlook.options, outlook.options.surface
     worth = worth * options.weights
-    closing, gains = np.empty(0, np.intp), np.empty(0)
-    if surveying:
-        closing, gains = options.survey(touched_sites(observations))
-        worth[closing] = 4 * (worth.max() + 1e-6) * (1 + 4 * gains / gains.max(initial=1))
+    closing = np.empty(0, np.intp)
     unsure = [site for each in observations if each.fingers is None for site in each.probe.sites]
+    if surveying:
+        closing, gains = options.survey(touched_sites(observations), unsure)
+        worth[closing] = 4 * (worth.max() + 1e-6) * (1 + 4 * gains / gains.max(initial=1))
     if surface.sites is not None:
         worth *= _still_open(outlook, observations)
     best = np.zeros(options.blocks.max() + 1)

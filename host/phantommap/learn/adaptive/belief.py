@@ -71,18 +71,20 @@ class Belief:
 
     def on_grid(self, views: int = VIEWS) -> tuple[Floats, Floats]:
         """`Estimate.probabilities` and `Estimate.felt`, as the mean over so many views."""
-        network, states, logits = trained_network(), 0, 0
-        for lattice in self._views[:views]:
-            output = self.output if lattice is self.lattice else network(self._evidence(lattice))
-            at_cells = lattice.onto_grid(output.logits[-1][:, 0])
-            states, logits = states + np.exp(network.log_states(at_cells)), logits + at_cells
+        network = trained_network()
+        outputs = [self.output, *(network(self._evidence(view)) for view in self._views[1:views])]
+        logits = [
+            view.onto_grid(output.logits[-1][:, 0])
+            for view, output in zip(self._views, outputs, strict=False)
+        ]
+        states = sum(np.exp(network.log_states(each)) for each in logits)
         sharpened = np.power(states, self._sharpening())
         sharpened /= sharpened.sum(axis=0)
         felt = np.zeros_like(sharpened[:6])
         felt[:5] = np.tensordot(HOLDS[1:], sharpened, 1).clip(0, 1)
         if self.palm:
             felt[5] = self.palm.on_grid(views)[1][PALM_AS - 1]
-        return label_chances(sharpened, np.divide(logits, views)), felt
+        return label_chances(sharpened, np.divide(sum(logits), views)), felt
 
     def _sharpening(self) -> float:
         density = len(self.sites) / (DENSE_SITES_PER_CELL * self.lattice.rows * self.lattice.cols)

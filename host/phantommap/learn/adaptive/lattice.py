@@ -145,7 +145,7 @@ class Lattice:
 
     def _on_limb(self, rows: Positions, cols: Positions) -> Floats:
         corner_mm = self.grid.left_mm, self.grid.top_mm
-        return corner_mm + (np.stack([cols, rows], axis=-1) + 0.5) * self.grid.cell_mm
+        return corner_mm + (np.stack([cols, rows], axis=-1).astype(float) + 0.5) * self.grid.cell_mm
 
     def _in_field(self, positions_mm: Floats) -> Floats:
         # Regions are no larger on a whole limb than on a patch, but smaller on a small patch.

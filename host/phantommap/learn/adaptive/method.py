@@ -55,7 +55,8 @@ class AdaptiveMethod:
             max(self._max_answers - len(observations), 0),
         )
         worth = ACQUISITIONS[self._goal](outlook, left, left / self._max_answers)
-        rated = shortlist(outlook, worth, observations, self._surveying(outlook, left, worth.any()))
+        surveying = self._surveying(outlook, left, bool(worth.any()))
+        rated = shortlist(outlook, worth, observations, surveying)
         if not len(rated.boxes):
             return None
 
@@ -88,7 +89,7 @@ class AdaptiveMethod:
     def _surveying(self, outlook: Outlook, answers_left: int, unfinished: bool) -> bool:
         if self._goal == "socket":
             # Once every finger has a place, the rest of the skin does not matter.
-            return not unfinished and outlook.chances[1:].max(axis=1).min() < 0.5
+            return not unfinished and bool(outlook.missing.any())
         used = 1 - answers_left / self._max_answers
         # An earlier map is checked first, since it tells where the fingers probably are.
         return used >= 1 - SURVEY_SHARE if self._prior else used <= SURVEY_SHARE

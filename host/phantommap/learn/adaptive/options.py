@@ -19,6 +19,7 @@ PLAN_MM2 = 540.0  # of skin for each planned touch: then a patch 30 mm wide is s
 PLAN_SAMPLES = 2500
 HIDDEN_RADII_MM = (11.0, 15.0, 20.0)  # equally likely sizes of a region that no touch has hit
 SEARCHED = 500  # options besides the planned ones, at which the chance to hit one is worked out
+UNSURE_MM = 6.0  # where the wearer could not say, they probably cannot say nearby
 SURVEY_MARGIN_MM = 1.0  # for the skin between the samples
 
 
@@ -83,16 +84,20 @@ class Options:
         first[self._searched] = np.mean(list(map(np.matmul, self._hits, hidden)), axis=0)
         return first, float(np.sum(hidden) / len(hidden))
 
-    def survey(self, touched: Sequence[Site]) -> tuple[NDArray[np.intp], Floats]:
+    def survey(
+        self, touched: Sequence[Site], unsure: Sequence[Site]
+    ) -> tuple[NDArray[np.intp], Floats]:
         """Options that would close a gap in the survey, and how much of it. None when complete."""
         samples, radius_mm = self._samples, SURVEY_GAP_MM / 2 - SURVEY_MARGIN_MM
         open_ = self._in_reach & (samples.clear_mm(self.surface.points_mm(touched)) > radius_mm)
-        points, areas, chosen = samples.points[open_], samples.areas[open_], self.plan
-        gains = (apart_mm(self.points[chosen], points) <= radius_mm) @ areas
-        if len(points) and not gains.any():
-            spread = points[:: len(points) // 50 + 1]
-            chosen = np.unique(apart_mm(spread, self.points).argmin(axis=1))
+        points, areas = samples.points[open_], samples.areas[open_]
+        for chosen in self.plan, self._searched:
+            chosen = chosen[
+                nearest_mm(self.points[chosen], self.surface.points_mm(unsure)) > UNSURE_MM
+            ]
             gains = (apart_mm(self.points[chosen], points) <= radius_mm) @ areas
+            if gains.any():
+                break
         return chosen[gains > 0], gains[gains > 0]
 
 
