@@ -30,36 +30,10 @@ class Patch(NamedTuple):
     width_mm: float
     height_mm: float
 
-    def gap_mm(self, other: "Patch", circumference_mm: float | None = None) -> float:
-        """The distance between the nearest edges; 0 if the two touch or overlap."""
-        across_mm = abs(around_mm(self.x_mm - other.x_mm, circumference_mm))
-        along_mm = abs(self.y_mm - other.y_mm)
-        return math.hypot(
-            max(0.0, across_mm - (self.width_mm + other.width_mm) / 2),
-            max(0.0, along_mm - (self.height_mm + other.height_mm) / 2),
-        )
-
     def grown(self, margin_mm: float) -> "Patch":
         """With a margin on every side."""
         extra_mm = 2 * margin_mm
         return self._replace(width_mm=self.width_mm + extra_mm, height_mm=self.height_mm + extra_mm)
-
-    def near(self, x_mm: float, circumference_mm: float | None) -> "Patch":
-        """The same skin, with its x taken round the limb to lie nearest to `x_mm`."""
-        return self._replace(x_mm=x_mm + around_mm(self.x_mm - x_mm, circumference_mm))
-
-    def overlaps(self, other: "Patch", circumference_mm: float | None = None) -> bool:
-        """Whether the two share some skin. Meeting edge to edge is not enough."""
-        across_mm = abs(around_mm(self.x_mm - other.x_mm, circumference_mm))
-        return (
-            across_mm < (self.width_mm + other.width_mm) / 2
-            and abs(self.y_mm - other.y_mm) < (self.height_mm + other.height_mm) / 2
-        )
-
-
-def around_mm(difference_mm: float, circumference_mm: float | None) -> float:
-    """A signed difference in x, taken the short way round the limb."""
-    return math.remainder(difference_mm, circumference_mm) if circumference_mm else difference_mm
 
 
 @dataclass(frozen=True)
@@ -124,28 +98,3 @@ class Placement:
         """The number by which a board tells that it has been moved."""
         thousandths = (round(1000 * value) for value in astuple(self))
         return zlib.crc32(struct.pack("<3q", *thousandths))
-
-    def to_limb(self, patch: Patch, size_mm: tuple[float, float]) -> Patch:
-        """Where a patch of an array lands. `size_mm` is the array's width and height."""
-        turned = _turn(patch, size_mm, self.rotation_deg)
-        return turned._replace(x_mm=turned.x_mm + self.x_mm, y_mm=turned.y_mm + self.y_mm)
-
-    def to_array(
-        self, patch: Patch, size_mm: tuple[float, float], circumference_mm: float | None = None
-    ) -> Patch:
-        """The inverse of `to_limb`."""
-        near = patch.near(self.x_mm + size_mm[0] / 2, circumference_mm)
-        moved = near._replace(x_mm=near.x_mm - self.x_mm, y_mm=near.y_mm - self.y_mm)
-        return _turn(moved, size_mm, -self.rotation_deg)
-
-
-def _turn(patch: Patch, size_mm: tuple[float, float], angle_deg: float) -> Patch:
-    # Contacts are small, so a turned one stays upright and only swaps its sides past 45 degrees.
-    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
-    x_mm, y_mm = patch.x_mm - size_mm[0] / 2, patch.y_mm - size_mm[1] / 2
-    sides = (patch.width_mm, patch.height_mm)
-    return Patch(
-        round(size_mm[0] / 2 + x_mm * cos - y_mm * sin, 6),
-        round(size_mm[1] / 2 + x_mm * sin + y_mm * cos, 6),
-        *(sides[::-1] if abs(sin) > abs(cos) else sides),
-    )
