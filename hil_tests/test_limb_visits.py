@@ -108,9 +108,11 @@ class Clinic(Person):
         self.arm = self.chance.choices(self.arms, (3, 1))[0]
         self.path = self.chance.choice(list(self.arm.visits))
         self.socket, self.questions_left = None, self.chance.randint(2, 8)
+        self.tolerance = [100, 150, 250, 300, 350]
         weights = {
             **dict.fromkeys(["visit", "keep_out", "lift", "move", "map_by_hand", "design"], 1),
             **dict.fromkeys(["map_on_socket", "roll_back", "verify_by_hand", "recheck"], 1),
+            "grow_tender": 1,
             **dict.fromkeys(["fit_everywhere", "verify", "upload"], 2),
             **dict.fromkeys(["comfort", "wear"], 3),
         }
@@ -190,6 +192,17 @@ class Clinic(Person):
         with self.sit() as sit:
             comfort(sit, actuators=self.chance.sample(range(5), self.chance.choice([0, 1])))
 
+    def grow_tender(self):
+        """Comfort at one visit, less of it at another, and then touches under the first's name."""
+        socket, first = self.chance.choice(self.sockets), self.path
+        for path, level in (first, 450), (list(self.arm.visits)[-1], 200):
+            self.path, self.tolerance = path, [level]
+            with self.sit(socket) as sit:
+                comfort(sit)
+        self.path = first
+        with self.sit(socket) as sit:
+            self.map(sit)
+
     def upload(self):
         with self.sit() as sit:
             self.store(sit)
@@ -244,8 +257,8 @@ class Clinic(Person):
         self.last_touch.pop(self.arm, None)  # no session knows of these touches
 
     @contextmanager
-    def sit(self):
-        self.socket = self.chance.choice(self.sockets)
+    def sit(self, socket=None):
+        self.socket = socket or self.chance.choice(self.sockets)
         with sitting(self.path, self, self.socket.device) as sit:
             if self.socket not in self.arm.places:
                 self.put_on(sit)
@@ -282,7 +295,7 @@ class Clinic(Person):
         contacts = self.feel(duration_s + 0.3, step=True)
         assert all(contact.level <= level + LEVEL_ERROR for contact in contacts)
         if level == 50:
-            self.tolerates = self.chance.choice([100, 150, 250, 300, 350])
+            self.tolerates = self.chance.choice(self.tolerance)
         if not contacts:  # too faint to reach the skin, so later pain could be from anywhere
             self.last_touch.pop(self.arm, None)
             return Rating.UNFELT
@@ -349,7 +362,7 @@ class Clinic(Person):
 def test_forbidden_skin_is_never_touched_nor_comfort_exceeded(
     simulate, tmp_path, campaign_seed, long_form
 ):
-    wanted = {"pain", "keep_out", "comfort", "upload due", "felt in daily use"}
+    wanted = {"pain", "keep_out", "grow_tender", "upload due", "felt in daily use"}
     for story in range(10 if long_form else 1):
         with ExitStack() as stack:
             (folder := tmp_path / str(story)).mkdir()
