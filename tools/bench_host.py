@@ -1,4 +1,4 @@
-"""Time whole commands, as a user waits for them, at the usual size and at ten times that.
+"""Time whole commands, as a user waits for them, on a usual limb and on a large one.
 
     python tools/bench_host.py [--json]
 
@@ -23,14 +23,19 @@ from PIL import Image
 from phantommap.cli.common import print_table, progress
 from phantommap.maps.board import load_board
 from phantommap.maps.files import write_map
-from phantommap.maps.generator import generate_map
+from phantommap.maps.limb import Limb
+from phantommap.maps.stumps import generate_limb_map
 from phantommap.sim.server import SimulatedBoard
 
 COMMAND = str(Path(sys.executable).with_name("phantommap"))
 MEMORY_CAP_BYTES = 2**30
-LARGE_SIDE_MM = 316  # ten times the usual cells
+# Girths, length and answers.
+LIMBS = {
+    "usual": ({0: 260, 60: 235, 110: 190}, 140, 100),
+    "large": ({0: 420, 150: 380, 270: 300}, 320, 1000),
+}
 
-Row = tuple[str, str, float | None]  # a name, the arguments, and the target in seconds
+Row = tuple[str, str]  # a name and the arguments
 
 
 def run(folder: Path, arguments: str, capped: bool = False) -> tuple[float, int, str]:
@@ -57,37 +62,41 @@ def seconds(folder: Path, arguments: str, repeats: int, refused: bool = False) -
     return statistics.median(taken_s for taken_s, _, _ in runs)
 
 
-def session_rows(folder: Path, name: str, answers: int, where: str, resume: str) -> list[Row]:
-    path = f"{name}.jsonl"
-    simulated = f"--participant {name}.png --wearer {name} --answers {answers}"
-    seconds(folder, f"calibrate {path} {where} {simulated}", 1)
-    # Comfort is set, and the pipe is empty: it asks one question and stops.
-    shutil.copy(folder / path, folder / "resumed" / path)
-    target_s = 3.0 if name == "usual" else None
-    return [
-        (f"fit, {name}", f"fit {path} --out {name}-map.png --force", target_s),
-        (f"assign, {name}", f"assign {path} --array servo-4x6", target_s),
-        (f"layout, {name}", f"layout {path} --out {name}-socket --force", target_s),
-        (f"report, {name}", f"report {path} --force", target_s),
-        (
-            f"resume, {name}",
-            f"calibrate resumed/{path} {resume} --answers {answers + 1}",
-            target_s and 2.0,
-        ),
-    ]
+def session_rows(folder: Path, name: str) -> list[Row]:
+    girths, length_mm, answers = LIMBS[name]
+    limb, path = Limb.from_girths(girths.items(), length_mm), f"{name}/a.jsonl"
+    (folder / name).mkdir()
+    truth = generate_limb_map(np.random.default_rng(11), limb, limb.grid())[0]
+    write_map(folder / f"{name}.png", truth)
+    shape = f"--girths {','.join(f'{at}:{mm}' for at, mm in girths.items())} --length {length_mm}"
+    mapping = f"--manual --spacing 5 --participant {name}.png --wearer P --side left"
+    seconds(folder, f"calibrate {path} {shape} {mapping} --answers {answers}", 1)
+    shutil.copy(folder / path, folder / name / "b.jsonl")
+    commands = {
+        "limb": f"limb {path}",
+        "fit": f"fit {path} --out {name}-map.png --force",
+        "assign": f"assign {path} --array hybrid-3x5",
+        "layout": f"layout {path} --out {name}-socket --force",
+        "report": f"report {path} --earlier 0 --force",
+        "report as PDF": f"report {path} --earlier 0 --out {name}.pdf --force",
+        "compare": f"compare {path} {name}/b.jsonl",
+        "export": f"export {path} --out {name}-export --force",
+        "resume": f"calibrate {name}/b.jsonl {mapping} --answers {answers + 1}",
+    }
+    return [(f"{command}, {name}", arguments) for command, arguments in commands.items()]
 
 
 def oversized_rows(folder: Path) -> list[Row]:
     Image.new("1", (30_000, 30_000)).save(folder / "huge.png")
     np.lib.format.open_memmap(folder / "huge.npy", "w+", np.int8, (50_000, 50_000))
-    shutil.copy(folder / "usual.jsonl", folder / "resumed" / "huge.jsonl")
-    os.truncate(folder / "resumed" / "huge.jsonl", 2**31)
+    shutil.copy(folder / "usual" / "a.jsonl", folder / "huge.jsonl")
+    os.truncate(folder / "huge.jsonl", 2**31)
     (folder / "huge.csv").write_text("x_mm,y_mm,finger\n0,0,1\n900000,900000,2\n")
     return [
-        ("refuse a 900-megapixel picture", "score huge.png usual.png", None),
-        ("refuse a map of 2.5 billion cells", "score huge.npy usual.png", None),
-        ("refuse a 2 GB journal", "fit resumed/huge.jsonl", None),
-        ("refuse a grid of 900 m", "fit huge.csv", None),
+        ("refuse a 900-megapixel picture", "score huge.png usual.png"),
+        ("refuse a map of 2.5 billion cells", "score huge.npy usual.png"),
+        ("refuse a 2 GB journal", "fit huge.jsonl"),
+        ("refuse a grid of 900 m", "fit huge.csv"),
     ]
 
 
@@ -97,29 +106,25 @@ def oversized_rows(folder: Path) -> list[Row]:
 def main(repeats: int, as_json: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "resumed").mkdir()
-        write_map(folder / "usual.png", generate_map(11))
-        write_map(folder / "tenfold.png", generate_map(12, 10, shape=(LARGE_SIDE_MM,) * 2))
-        by_hand = f"--manual --circumference {LARGE_SIDE_MM} --length {LARGE_SIDE_MM} --spacing 5"
-        with SimulatedBoard(load_board("dense"), real_time=True) as rig:
-            port = f"--port {rig.port}"
+        with SimulatedBoard(load_board("cuff-5"), real_time=True) as rig:
             rows: list[Row] = [
-                ("--help", "--help", 0.25),
-                ("status", f"status {port}", 0.25),
-                ("stop", f"stop {port}", 0.25),
-                ("demo", "demo", 20.0),
-                *session_rows(folder, "usual", 100, port, port),
-                *session_rows(folder, "tenfold", 1000, by_hand, "--participant tenfold.png"),
+                ("--help", "--help"),
+                *((each, f"{each} --port {rig.port}") for each in ("status", "stop", "usage")),
             ]
-            timed = [(n, seconds(folder, a, repeats), t) for n, a, t in progress(rows, "Timing")]
-        timed += [(n, seconds(folder, a, 1, refused=True), t) for n, a, t in oversized_rows(folder)]
+            timed = {name: seconds(folder, arguments, repeats) for name, arguments in rows}
+        rows = [
+            ("wiring", "wiring servo-4x6 --out wiring.html --force"),
+            ("generate", "generate --out flat.png --force"),
+            ("score", "score flat.png flat.png"),
+            ("demo", "demo"),
+            *(row for size in LIMBS for row in session_rows(folder, size)),
+        ]
+        timed |= {n: seconds(folder, a, repeats) for n, a in progress(rows, "Timing")}
+        timed |= {n: seconds(folder, a, 1, refused=True) for n, a in oversized_rows(folder)}
     if as_json:
-        click.echo(json.dumps({name: round(taken_s, 3) for name, taken_s, _ in timed}))
+        click.echo(json.dumps({name: round(taken_s, 3) for name, taken_s in timed.items()}))
     else:
-        print_table(
-            ("Command", "Seconds", "Target"),
-            ((name, f"{taken_s:.2f}", target_s or "") for name, taken_s, target_s in timed),
-        )
+        print_table(("Command", "Seconds"), ((n, f"{taken_s:.2f}") for n, taken_s in timed.items()))
 
 
 if __name__ == "__main__":

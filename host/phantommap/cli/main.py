@@ -58,6 +58,13 @@ class Main(click.Group):
             return super().invoke(ctx)
         except PhantomMapError as error:
             raise click.ClickException(f"{error}{self._flag_for(ctx, error.option)}") from error
+        except ModuleNotFoundError as error:
+            if error.name != "littlefs":
+                raise
+            raise click.ClickException(
+                "A simulated board needs littlefs-python, which has no wheel for this Python. Use "
+                "Python 3.11 to 3.14, or build it with `pip install littlefs-python`."
+            ) from error
         except BrokenPipeError:
             raise  # click ends quietly when a pipe's reader has gone
         except OSError as error:
