@@ -112,7 +112,7 @@ class Clinic(Person):
         weights = {
             **dict.fromkeys(["visit", "keep_out", "lift", "move", "map_by_hand", "design"], 1),
             **dict.fromkeys(["map_on_socket", "roll_back", "verify_by_hand", "recheck"], 1),
-            "grow_tender": 1,
+            **dict.fromkeys(["grow_tender", "keep_out_under_socket"], 1),
             **dict.fromkeys(["fit_everywhere", "verify", "upload"], 2),
             **dict.fromkeys(["comfort", "wear"], 3),
         }
@@ -141,9 +141,18 @@ class Clinic(Person):
             sit.admit_answers()
         arm.visits[self.path] = arm.girth_mm
 
-    def keep_out(self):
+    def keep_out_under_socket(self):
+        """While the socket is away, and just before it is worn."""
+        if worn := [socket for socket in self.sockets if socket.owner is self.arm]:
+            socket, (x_mm, y_mm) = worn[0], self.chance.choice(GEOMETRY["centres_mm"])
+            turn, middle_mm = self.arm.places[socket]
+            turn += (x_mm - 40) / self.arm.girth_mm
+            self.keep_out(Patch(turn * self.arm.visits[self.path], middle_mm + y_mm - 20, 6, 6))
+            self.wear(socket)
+
+    def keep_out(self, area=None):
         name, girth_mm = f"scar {sum(self.seen.values())}", self.arm.visits[self.path]
-        area = Patch(self.chance.uniform(-20, 100), self.chance.uniform(5, 55), 14, 10)
+        area = area or Patch(self.chance.uniform(-20, 100), self.chance.uniform(5, 55), 14, 10)
         change_limb(self.path, Intake(keep_out=[(name, area)]))
         self.arm.forbidden[name] = Spot(area.x_mm / girth_mm, *area[1:])
 
@@ -195,10 +204,13 @@ class Clinic(Person):
     def grow_tender(self):
         """Comfort at one visit, less of it at another, and then touches under the first's name."""
         socket, first = self.chance.choice(self.sockets), self.path
-        for path, level in (first, 450), (list(self.arm.visits)[-1], 200):
-            self.path, self.tolerance = path, [level]
+        for level in 450, 200:
+            self.tolerance = [level]
             with self.sit(socket) as sit:
                 comfort(sit)
+            socket.device.end()
+            self.feel(1.5)
+            self.visit()
         self.path = first
         with self.sit(socket) as sit:
             self.map(sit)
@@ -234,9 +246,9 @@ class Clinic(Person):
             if correct_socket(sit, recheck(sit), apply=True):
                 self.socket.owner = self.arm
 
-    def wear(self):
+    def wear(self, socket=None):
         """Daily use. If the socket is said to need an upload, any connection must do instead."""
-        self.socket = socket = self.chance.choice(self.sockets)
+        self.socket = socket = socket or self.chance.choice(self.sockets)
         if socket.owner is None:
             return
         self.arm = socket.owner
@@ -362,7 +374,7 @@ class Clinic(Person):
 def test_forbidden_skin_is_never_touched_nor_comfort_exceeded(
     simulate, tmp_path, campaign_seed, long_form
 ):
-    wanted = {"pain", "keep_out", "grow_tender", "upload due", "felt in daily use"}
+    wanted = {"pain", "keep_out_under_socket", "grow_tender", "upload due", "felt in daily use"}
     for story in range(10 if long_form else 1):
         with ExitStack() as stack:
             (folder := tmp_path / str(story)).mkdir()
