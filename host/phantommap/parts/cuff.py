@@ -25,6 +25,8 @@ STRAP_PITCH_MM = 45.0
 MARK_MM = 8.0
 TEXT_MM = 6.0
 MOST_ARRANGEMENTS = 2000
+SHRINKING = (1, 0.75, 0.55)  # of marks and strap slots, on a crowded cuff
+FEWER = "Use fewer actuators, or fewer keep-out areas."
 
 
 class Site(NamedTuple):
@@ -49,12 +51,14 @@ class _Plan:
         y_mm = np.arange(0, self.length_mm)
         self.dome_mm = float(y_mm[-np.gradient(limb.girth_mm(y_mm)) < np.pi][-1])
 
-    def free(self, centres: Floats, size_mm: tuple[float, float]) -> NDArray[np.bool_]:
+    def free(
+        self, centres: Floats, size_mm: tuple[float, float], gap_mm: float = EDGE_MM
+    ) -> NDArray[np.bool_]:
         free = np.ones(centres.shape[:-1], bool)
         for area in self.taken:
             level = np.abs(centres[..., 1] - area.y_mm) < sum(area[2:]) + sum(size_mm) + EDGE_MM
             level &= free
-            free[level] = self.limb.gaps_mm(centres[level], size_mm, area) >= EDGE_MM
+            free[level] = self.limb.gaps_mm(centres[level], size_mm, area) >= gap_mm
         return free
 
     def lattice(self, from_mm: float, to_mm: float) -> Floats:
@@ -63,17 +67,19 @@ class _Plan:
         return np.stack(np.meshgrid(x_mm, np.arange(from_mm, max(to_mm, from_mm + 1), 2.0)), -1)
 
     def emboss(self, shape: CrossSection, on_line: bool = False) -> None:
-        """Where there is room: on the landmark's line, or else as near to it as can be."""
-        left, bottom, right, top = shape.bounds()
-        size_mm = right - left, top - bottom
-        places = self.lattice(size_mm[1] / 2 + 1, self.length_mm - size_mm[0])
-        places = places[:, :1] if on_line else places
-        places = places[self.free(places, size_mm)]
-        if not len(places):
-            raise NoRoomError("its windows and seats leave no room for its marks.")
-        x_mm, y_mm = places[self.limb.distance_mm((0, 0), places).argmin()].tolist()
-        self.taken.append(Patch(x_mm, y_mm, *size_mm))
-        self.added.append(embossed(self.limb, shape, (x_mm, y_mm), self.outside_mm))
+        """As large as there is room: on the landmark's line, or else as near to it as can be."""
+        for share in SHRINKING:
+            shrunk = shape.scale((share, share))
+            left, bottom, right, top = shrunk.bounds()
+            size_mm = right - left, top - bottom
+            places = self.lattice(size_mm[1] / 2 + 1, self.length_mm - size_mm[0] / 2)
+            places = places[:, :1] if on_line else places
+            if len(places := places[self.free(places, size_mm, EDGE_MM * share**2)]):
+                x_mm, y_mm = places[self.limb.distance_mm((0, 0), places).argmin()].tolist()
+                self.taken.append(Patch(x_mm, y_mm, *size_mm))
+                self.added.append(embossed(self.limb, shrunk, (x_mm, y_mm), self.outside_mm))
+                return
+        raise NoRoomError(f"its windows and seats leave no room for its marks. {FEWER}")
 
     def mark_landmark(self) -> None:
         half_mm = MARK_MM / 2
@@ -85,12 +91,15 @@ class _Plan:
         places = self.lattice(0, self.dome_mm)
         runs_mm = 2.0 * np.cumprod(self.free(places, (OPENING_MM, 2)), axis=0).sum(axis=0) - 2
         slots = np.stack([self.limb.moved(places, s * SLOT_FROM_OPENING_MM, 0) for s in (-1, 1)])
-        y_mm, half_mm = places[..., 1], SLOT_MM[1] / 2
-        strapped = self.free(slots, SLOT_MM).all(axis=0) & (y_mm >= half_mm + EDGE_MM + 1)
-        strapped &= y_mm <= runs_mm - half_mm / 2
-        usable = strapped.any(axis=0) if straps else runs_mm > 0
-        if not usable.any():
-            raise NoRoomError("its seats and windows leave no room for an opening and a strap.")
+        y_mm = places[..., 1]
+        for share in SHRINKING:
+            slot_mm = SLOT_MM[0], SLOT_MM[1] * share
+            strapped = self.free(slots, slot_mm).all(axis=0) & (y_mm <= runs_mm - slot_mm[1] / 4)
+            strapped &= y_mm >= slot_mm[1] / 2 + EDGE_MM + 1
+            if (usable := strapped.any(axis=0) if straps else runs_mm > 0).any():
+                break
+        else:
+            raise NoRoomError(f"its seats and windows leave no room for an opening. {FEWER}")
         behind_mm = np.abs(self.limb.around_mm(places[0, :, 0]))
         col = int(np.where(usable, runs_mm + behind_mm / 1000, -1).argmax())
 
@@ -105,7 +114,7 @@ class _Plan:
             if y_mm[row, col] >= next_mm:
                 next_mm = y_mm[row, col] + STRAP_PITCH_MM
                 for centre in slots[:, row, col].tolist():
-                    self.window(Patch(centre[0], centre[1], *SLOT_MM))
+                    self.window(Patch(centre[0], centre[1], *slot_mm))
 
     def window(self, area: Patch) -> None:
         self.cut.append(through(self.limb, area, self.outside_mm + 6))
