@@ -19,6 +19,6 @@ def release() -> "Socket | Matrix":
         array = wiring.array(storage.config())
         while not array.released:
             sleep_ms(5)
-            array.update()
+            array.update()  # type: ignore[union-attr]  # a matrix is released at once
         _released = array
     return _released

@@ -3,6 +3,7 @@
 import binascii
 import gc
 import os
+from array import array as new_array
 from time import sleep_us, ticks_add, ticks_diff, ticks_us
 
 from phantommap_firmware import storage
@@ -12,9 +13,9 @@ from phantommap_firmware.panel import HOLD_MS
 from phantommap_firmware.profiles import Profiles
 from phantommap_firmware.safety.refusal import Refused
 from phantommap_firmware.safety.seals import Seals
-from phantommap_firmware.sensors.source import ForceSource
+from phantommap_firmware.sensors.source import NO_JOBS
 from phantommap_firmware.sensors.stream import ForceStream
-from phantommap_firmware.stopwatch import Stopwatch
+from phantommap_firmware.stopwatch import lap_ms
 from phantommap_firmware.usage import Usage
 from phantommap_protocol.codes import SIMULATED_ID, Cause, Mode, ProfileState, Refusal
 from phantommap_protocol.records import (
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 
     from phantommap_firmware.arrays.matrix import Matrix
     from phantommap_firmware.panel import Panel
+    from phantommap_firmware.port import Port
+    from phantommap_firmware.sensors.source import ForceSource
     from phantommap_firmware.sensors.supply import Supply
     from phantommap_firmware.wiring import System
 
@@ -50,7 +53,7 @@ class Controller:
         self,
         config: "dict[str, Any]",
         array: "Socket | Matrix",
-        sensors: ForceSource,
+        sensors: "ForceSource",
         supply: "Supply",
         panel: "Panel",
         system: "System",
@@ -94,74 +97,85 @@ class Controller:
         self._reboot_ms = 0
         self._maintenance = False
         self._chores_ms = 0
-        self._stopwatch = Stopwatch()
+        self._lap = new_array("i", [0])
+        self._elapsed_ms = 0
         self._tick_us = ticks_us()
+
+    def attach(self, port: "Port") -> None:
+        self._port = port
+        # The jobs of a tick that need no forces. A stop is looked for last, just before the bursts.
+        self._jobs = (NO_JOBS + self.array.jobs + (self._keep_watch, port.receive))[-4:]
 
     def start_watchdog(self) -> None:
         self.system.set_watchdog(self._watchdog_ms)
 
-    @micropython.native
-    def step(self, serve: "Callable[[int], None]") -> None:
+    def step(self) -> None:
         """Serve the port until a tick is due, or run that tick."""
         busy = self.mode == Mode.FEEDBACK or not self.array.released
         period_us = self.array.period_us if busy else _IDLE_PERIOD_US
         wait_us = period_us - ticks_diff(ticks_us(), self._tick_us)
         if 1000 <= wait_us <= period_us:
-            serve(wait_us // 1000)
+            self._port.serve(wait_us // 1000)
             self._watch_button()
             return
         if 0 < wait_us < 1000:
             sleep_us(wait_us)
         on_time = -1000 < wait_us < 1000
         self._tick_us = ticks_add(self._tick_us, period_us) if on_time else ticks_us()
-        self.tick(serve)
+        self.tick()
+        if self.array.fault:
+            self._report_fault()
         self._watch_button()
         if busy:
-            serve(0)  # a stop may have come during the bursts
+            self._port.serve(0)  # a stop may have come during the bursts
         if self._chores_ms >= _CHORES_MS:
             self._do_chores(self._chores_ms)
             self._chores_ms = 0
 
     @micropython.native
-    def tick(self, serve: "Callable[[int], None]") -> None:
-        prepared = self.mode == Mode.FEEDBACK and not self.stream.fresh_ms
-        if prepared:
-            self.sensors.prepare()
-        # A stop that came during the wait goes before the bursts, not after them.
-        serve(0)
-        self._watch_button()
-        elapsed_ms = self._stopwatch.lap_ms()
-        array = self.array
-        if self.mode == Mode.FEEDBACK:
-            self._feed_back(elapsed_ms)
+    def tick(self) -> None:
+        array, feedback, sensors = self.array, self.feedback, self.sensors
+        armed = Mode.FEEDBACK
+        if self.mode != armed or not feedback:
+            for job in self._jobs:
+                job()
+            self._count_down(self._elapsed_ms)
+            if not array.released:
+                array.follow_levels()
+        elif self.stream.fresh_ms:
+            self._follow_stream(feedback)
+        elif not sensors.sample(self._elapsed_ms, self._jobs):
+            self.halt(Cause.FORCES)
+        elif self.mode == armed:
+            feedback.update(sensors.readings_mn, True, self._elapsed_ms)
+            array.follow_levels()
+
+    def _follow_stream(self, feedback: Feedback) -> None:
+        for job in self._jobs:
+            job()
+        if self.mode != Mode.FEEDBACK or not self.stream.fresh_ms:
+            return  # a host has just ended one or the other
+        if self.stream.age(self._elapsed_ms):
+            feedback.update(self.stream.readings_mn, False, self._elapsed_ms)
+            self.array.follow_levels()
         else:
-            self._count_down(elapsed_ms)
-        array.update()
-        if prepared and (self.mode != Mode.FEEDBACK or self.stream.fresh_ms):
-            self.sensors.sample(0)  # or its first reading would turn up at the next arming
+            self.halt(Cause.FORCES)
+
+    def _keep_watch(self) -> None:
+        self.system.feed_watchdog()
         if self.mode and self.supply.is_sagging():
             self.halt(Cause.BATTERY)
+        self._watch_button()
+        self._elapsed_ms = elapsed_ms = lap_ms(self._lap)
         self._chores_ms += elapsed_ms
-        if array.fault:
-            self._report_fault()
-        self.system.feed_watchdog()
 
-    @micropython.native
     def _watch_button(self) -> None:
         if self.mode and not self.panel.arm.is_up() and not self.panel.arm.excused:
             self.halt(Cause.BUTTON)
 
-    @micropython.native
-    def _feed_back(self, elapsed_ms: int) -> None:
-        source = self.stream if self.stream.fresh_ms else self.sensors
-        if self.feedback and source.sample(elapsed_ms):
-            self.feedback.update(source.readings_mn, source is self.sensors, elapsed_ms)
-        else:
-            self.halt(Cause.FORCES)
-
     def _count_down(self, elapsed_ms: int) -> None:
         if self.stream.fresh_ms:
-            self.stream.sample(elapsed_ms)
+            self.stream.age(elapsed_ms)
         if self.left_ms:
             if self.left_ms <= self.measured_ms:
                 self.supply.measure_test()
@@ -297,7 +311,8 @@ class Controller:
             self.array.check(True)  # a stimulus that a browned-out chip swallowed would mislead
         self.refuse_on_fault()
         self.litter = _MOST_LITTER
-        self._chores_ms += self._stopwatch.lap_ms()  # or the next tick would count it as driven
+        self._chores_ms += lap_ms(self._lap)
+        self._elapsed_ms = 0  # or the time until now would count as driven
         self.left_ms, self.lasted_ms, self.measured_ms = duration_ms, 0, 0
 
     def refuse_on_fault(self) -> None:
@@ -328,7 +343,7 @@ class Controller:
         finally:
             self.start_watchdog()
             self.litter = _MOST_LITTER
-            self._stopwatch.lap_ms()  # forces have not gone stale just because none could be read
+            lap_ms(self._lap)  # forces have not gone stale just because none could be read
 
     def load_records(self) -> None:
         self.seals.set_trim(storage.read(TRIM_FILE))

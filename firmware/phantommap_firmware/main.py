@@ -8,13 +8,11 @@ from phantommap_firmware import boot, storage, wiring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from phantommap_firmware.controller import Controller
 
 
-def build() -> "tuple[Controller, Callable[[int], None]] | None":
-    """The controller, and what serves its port. None for maintenance."""
+def build() -> "Controller | None":
+    """None for maintenance."""
     array, config = boot.release(), storage.config()
     system = wiring.System(config)
     if system.in_maintenance:
@@ -32,20 +30,21 @@ def build() -> "tuple[Controller, Callable[[int], None]] | None":
     readable.register(sys.stdin, select.POLLIN)
     writable.register(sys.stdout, select.POLLOUT)
     requests = Requests(Commands(config, controller), controller)
-    return controller, Port(sys.stdin.buffer, sys.stdout.buffer, readable, writable, requests).serve
+    streams = sys.stdin.buffer, sys.stdout.buffer
+    controller.attach(Port(*streams, readable, writable, requests.decoder, requests.answer))
+    return controller
 
 
 def run() -> None:
     """Returns, to the REPL, only for maintenance."""
-    parts = build()
-    if parts is None:
+    controller = build()
+    if controller is None:
         return
-    controller, serve = parts
     gc.collect()
     controller.start_watchdog()
     try:
         while True:
-            controller.step(serve)
+            controller.step()
     except Exception:
         # At the REPL the outputs would stay as they are, and frames would run as code.
         controller.system.crash()

@@ -19,7 +19,6 @@ from phantommap_protocol.messages import (
     STATUS,
     STOP,
 )
-from phantommap_protocol.viper import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,8 +44,7 @@ class Requests:
         self._stale = 0
         self._repeated = 0
 
-    @micropython.native
-    def answer(self) -> "Encoder | None":
+    def answer(self, more_waits: bool) -> "Encoder | None":
         """Act on the decoder's frame. Returns the frame to send back, if any."""
         frame, reply = self.decoder, self._reply
         self._frames = (self._frames + 1) & NUMBER_MASK
@@ -55,6 +53,8 @@ class Requests:
             return None  # an echo; answering it could go on for ever
         if frame.token == NO_TOKEN:
             return self._answer_stranger()
+        if more_waits and (kind == LIVE.kind or kind == STATUS.kind):
+            return None  # that may be a stop, and this will be asked again
         if frame.token == self._offer:
             self._take_over()
         elif frame.token != self._token:

@@ -1,19 +1,17 @@
 """Every timer counts down by laps, so the wrap of the clock is harmless."""
 
-from time import ticks_diff, ticks_ms
+from time import ticks_ms
 
-from phantommap_protocol.viper import const, micropython
+from phantommap_protocol.viper import const, micropython, ptr32
 
+_TICKS_MASK = const(0x3FFFFFFF)
 _LONGEST_MS = const(500)  # no watchdog allows more, so a longer lap is the clock's own jump
 
 
-class Stopwatch:
-    def __init__(self) -> None:
-        self._last_ms = ticks_ms()
-
-    @micropython.native
-    def lap_ms(self) -> int:
-        now_ms = ticks_ms()
-        elapsed_ms = ticks_diff(now_ms, self._last_ms)
-        self._last_ms = now_ms
-        return elapsed_ms if 0 <= elapsed_ms <= _LONGEST_MS else _LONGEST_MS
+@micropython.viper
+def lap_ms(last: ptr32) -> int:
+    """The time since the last call. The caller keeps that moment first in an array of its own."""
+    now_ms = int(ticks_ms())
+    elapsed_ms = (now_ms - last[0]) & _TICKS_MASK
+    last[0] = now_ms
+    return elapsed_ms if elapsed_ms < _LONGEST_MS else _LONGEST_MS

@@ -128,13 +128,12 @@ def _driver(
 def sensors(board: "dict[str, Any]") -> "ForceSource":
     forces = board.get("forces", {"source": "host"})
     if forces["source"] == "fsr":
-        from phantommap_firmware.sensors.fsr import FsrBank, Fsrs
+        from phantommap_firmware.sensors.fsr import Fsrs
 
         wires = forces["fsr"]
-        if "adc_pins" in wires:
-            return Fsrs(wires, [ADC(Pin(pin)) for pin in wires["adc_pins"]])
-        selects = [Pin(pin, Pin.OUT, value=0) for pin in wires["select_pins"]]
-        return FsrBank(wires, ADC(Pin(wires["adc_pin"])), selects)
+        selects = [Pin(pin, Pin.OUT, value=0) for pin in wires.get("select_pins", ())]
+        adcs = [ADC(Pin(pin)) for pin in wires.get("adc_pins") or [wires["adc_pin"]]]
+        return Fsrs(wires, adcs, selects)
     if forces["source"] == "ability-hand":
         from phantommap_firmware.sensors.hand import BAUD_RATE, AbilityHand
 

@@ -51,15 +51,18 @@ class Profile:
         self.placement = placement
         self.simulated = simulated
         self.caps = [[FULL_LEVEL, FULL_LEVEL] for _ in fingers]  # the board lowers them
-        self._ranges = {(comfort[0], comfort[1]): (comfort[2], comfort[3]) for comfort in comforts}
 
     def is_for(self, wearer: str, side: int) -> bool:
         return wearer == self.wearer and (side == self.side or not (side and self.side))
 
     def level_range(self, modality: int, actuator: int, default_level: int) -> "tuple[int, int]":
         """The faintest and the strongest level at which feedback drives an actuator."""
-        general = self._ranges.get((modality, ALL_ACTUATORS), (default_level // 2, default_level))
-        faintest, strongest = self._ranges.get((modality, actuator), general)
+        faintest, strongest = default_level // 2, default_level
+        for comfort in self.comforts:
+            if comfort[0] == modality and comfort[1] in (actuator, ALL_ACTUATORS):
+                faintest, strongest = comfort[2], comfort[3]
+                if comfort[1] == actuator:
+                    break
         strongest = min(strongest, self.caps[actuator][modality])
         return min(faintest, strongest), strongest
 

@@ -48,7 +48,7 @@ def arming(pico: Pico) -> dict[str, float]:
 def hang(pico: Pico) -> dict[str, float]:
     """The loop hangs while every servo presses, and holds on without pulses. Ends at the REPL."""
     pico.control.set_forces([10] * 5)
-    pico.sleep(300)
+    pico.sleep(400)
     if len({contact.actuator for contact in pico.control.touching()}) < pico.board.count:
         raise RuntimeError("Not every servo is pressing.")
     start_ms = pico.now_ms
@@ -92,7 +92,7 @@ def raw_repl_ms(pico: Pico, naps: bool) -> float:
     clock = SimpleNamespace(monotonic=pico.control.now_s, sleep=pico.control.sleep)
     with patch.object(transport_serial, "time", clock):
         repl.enter_raw_repl(soft_reset=False)
-        repl.exec("from phantommap_firmware import boot\ndrive = boot.release()[1].drive")
+        repl.exec("from phantommap_firmware import boot\ndrive = boot.release().drive")
         return timed_ms(pico, lambda level: repl.exec(f"drive([[0,0,0,1,1,{level}]])"))
 
 
@@ -113,13 +113,14 @@ class EmulatedTimePort:
 
 def scan_figures(board: Board, uf2: Path | None) -> dict[str, float]:
     """Jitter is the furthest that the time between two latches strays from the slot."""
-    wiring = board.document["matrix"]
+    wiring = board.matrix
+    assert wiring
     latches_ms: list[float] = []
 
     def jitter_us() -> float:
         slots_ms = [later - latch for latch, later in itertools.pairwise(latches_ms)]
         latches_ms.clear()
-        return max(abs(1000 * slot_ms - wiring["slot_us"]) for slot_ms in slots_ms)
+        return max(abs(1000 * slot_ms - wiring.slot_us) for slot_ms in slots_ms)
 
     with start(board, uf2, probed=False) as pico:
         pico.call(messages.BEGIN_SESSION, 0, 0, b"bench")
@@ -127,7 +128,7 @@ def scan_figures(board: Board, uf2: Path | None) -> dict[str, float]:
         pico.call(messages.STIMULATE, 1000, sites)
         pico.sleep(10)
         pico.on_edge(
-            wiring["latch_pin"], lambda high: latches_ms.append(pico.now_ms) if high else None
+            wiring.latch_pin, lambda high: latches_ms.append(pico.now_ms) if high else None
         )
         pico.sleep(200)
         quiet_us = jitter_us()

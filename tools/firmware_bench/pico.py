@@ -1,6 +1,5 @@
 """An emulated Pico with probes on it. Every time here is emulated, in milliseconds."""
 
-import copy
 import logging
 import struct
 import tempfile
@@ -12,17 +11,18 @@ from typing import Any, NamedTuple
 import serial
 
 from phantommap.link.firmware_files import compile_module, installation
-from phantommap.maps.board import Board, load_board
+from phantommap.maps.board import Board
+from phantommap.sim.parts import Parts
 from phantommap.sim.server import KEY, SimulatedBoard
 from phantommap_firmware.safety.seals import Seals
 from phantommap_protocol import messages
-from phantommap_protocol.codes import ALL_ACTUATORS, MAX_WEARER_BYTES, SIMULATED_ID
+from phantommap_protocol.codes import ALL_ACTUATORS, MAX_WEARER_BYTES, MODALITIES, SIMULATED_ID
 from phantommap_protocol.framing import Decoder, encode
 from phantommap_protocol.profile import Profile, join_file
 from phantommap_protocol.records import PROFILE_FILE, TRIM_FILE
 
 ON_BOARD = Path(__file__).with_name("on_board")
-MARKER_PIN = 21
+MARKER_PIN = 9
 FIRST_ACTION = 100
 ACTIONS = (
     "arm",
@@ -45,6 +45,8 @@ class Pico:
         self.simulated, self.port = simulated, port
         self.board, self.control = simulated.board, simulated.control
         self.runtime: Any = simulated.runtime
+        self.fingers = fingers_of(self.board)
+        self.period_ms = 2 if all(chip.driver == "pwm" for chip in self.board.chips) else 5
         self.ticks: list[Tick] = []
         self.ready_ms = self.now_ms  # it has just booted
         self._decoder, self._token, self._sequence = Decoder(), messages.NO_TOKEN, 0
@@ -115,57 +117,62 @@ class Pico:
                 continue
             if register == 0xFD:
                 counts = dict.fromkeys(range(16), 0x1000)
-            elif register >= 6 and len(body) >= 4:
-                pairs = struct.iter_unpack("<HH", body)
-                counts = {
-                    channel: off for channel, (_, off) in enumerate(pairs, (register - 6) // 4)
-                }
+            elif 8 <= register < 0x46:
+                offs = (
+                    int.from_bytes(body[at : at + 2], "little") for at in range(0, len(body), 4)
+                )
+                counts = dict(enumerate(offs, (register - 8) // 4))
             else:
                 continue
             yield transfer.end_ns / 1e6, {(transfer.address, c): n for c, n in counts.items()}
 
     def wire_ms(self, tick: Tick) -> float:
         transfers = self.runtime.transfers
-        inside = [t for t in transfers if tick.start_ms <= t.end_ns / 1e6 <= tick.end_ms]
+        inside = [t for t in transfers if tick.start_ms <= t.start_ns / 1e6 <= tick.end_ms]
         return sum(transfer.wire_ns for transfer in inside) / 1e6
 
 
-def changed(board: Board | str, **tables: dict[str, Any]) -> Board:
-    document = copy.deepcopy((load_board(board) if isinstance(board, str) else board).document)
-    for table, keys in tables.items():
-        document[table].update(keys)
-    return Board(document)
+def fingers_of(board: Board) -> list[int]:
+    """Each finger has an area of its own, as on a limb."""
+    return [actuator * 5 // board.count + 1 for actuator in range(board.count)]
 
 
-def largest_profile_file(board: Board, trim: bytes) -> bytes:
+def largest_profile_file(board: Board, trim: bytes, levels: tuple[int, int]) -> bytes:
     """Every actuator in use with comforts of its own, and the same again to roll back to."""
     board_hash, wearer = bytes.fromhex(board.hash), "w" * MAX_WEARER_BYTES
     seals = Seals(KEY, SIMULATED_ID, board_hash)
     seals.set_trim(trim)
     comforts = [
-        (modality, actuator, 250, 700, seals.seal(wearer, modality, actuator, 700))
-        for modality in range(len(board.modalities))
+        (modality, actuator, *levels, seals.seal(wearer, modality, actuator, levels[1]))
+        for modality in map(MODALITIES.index, board.modalities)
         for actuator in (ALL_ACTUATORS, *range(board.count))
     ]
-    fingers = [actuator % 5 + 1 for actuator in range(board.count)]
-    record = Profile(wearer, board_hash, fingers, comforts, set()).encode()
+    record = Profile(wearer, board_hash, fingers_of(board), comforts, set()).encode()
     return join_file(record, record)
 
 
 @contextmanager
-def start(board: Board, uf2: Path | None, probed: bool) -> Iterator[Pico]:
-    """A booted board, with a profile if it is a socket."""
+def start(
+    board: Board,
+    uf2: Path | None,
+    probed: bool,
+    parts: Parts | None = None,
+    levels: tuple[int, int] = (250, 700),
+) -> Iterator[Pico]:
+    """A booted board, with a profile if it is a socket. `levels` are its faintest and strongest."""
     # The skin monitor would rightly report the probe's arming, and the presses from the REPL.
     logging.getLogger("phantommap.sim.monitor").disabled = True
     with tempfile.TemporaryDirectory() as folder:
         # The quick runtime prepares the flash, so that the slow one boots only once.
-        with SimulatedBoard(board, state=Path(folder)) as quick:
+        with SimulatedBoard(board, state=Path(folder), parts=parts) as quick:
             flash = quick.bench.flash
             quick.control.power_off()
             files: dict[str, bytes | None] = dict.fromkeys(installation(board, None))
             files |= installation(board, "armv6m")
             if not board.is_matrix:
-                files[PROFILE_FILE] = largest_profile_file(board, flash.read_file(TRIM_FILE))
+                files[PROFILE_FILE] = largest_profile_file(
+                    board, flash.read_file(TRIM_FILE), levels
+                )
             if probed:
                 files["/main.py"] = b"import probe\n"
                 for path in ON_BOARD.glob("*.py"):
@@ -174,7 +181,9 @@ def start(board: Board, uf2: Path | None, probed: bool) -> Iterator[Pico]:
                     )
             flash.write_files(files)
         with (
-            SimulatedBoard(board, "rp2040", state=Path(folder), bare=True, uf2=uf2) as simulated,
+            SimulatedBoard(
+                board, "rp2040", state=Path(folder), bare=True, uf2=uf2, parts=parts
+            ) as simulated,
             closing(serial.serial_for_url(simulated.port, timeout=0)) as port,
         ):
             pico = Pico(simulated, port)

@@ -2,6 +2,7 @@
 
 from array import array
 
+from phantommap_firmware.stopwatch import lap_ms
 from phantommap_protocol.viper import const, micropython, ptr8, ptr16, ptr32
 
 TYPE_CHECKING = False
@@ -10,9 +11,9 @@ if TYPE_CHECKING:
 
 NOBODY = 255  # in place of a channel
 
-_FIRST = const(0)
-_END = const(1)
-_SERVOS = const(2)
+# What all share, after the moment of the last lap.
+_FIRST = const(1)
+_END = const(2)
 _DUTY = const(3)
 _LIMIT = const(4)  # loads are milliseconds times percent
 _FADE = const(5)
@@ -33,9 +34,11 @@ class Duty:
         self._shared = shared = array("i", [NOBODY] * (_EXEMPT + 1))
         shared[_FIRST] = 0 if "pressure" in modalities else actuators
         shared[_END] = 2 * actuators if "vibration" in modalities else actuators
-        shared[_SERVOS] = actuators
         shared[_DUTY] = limits["duty_percent"]
         shared[_FADE] = self._fade_ms * self._rise
+        self.any_tired = 0
+        # Each lap is added to its first number. The servos read that, as a lap costs them 20 us.
+        self.lag_ms = array("i", [0])
         self.allow_for(0)
 
     def allow_for(self, release_ms: int) -> None:
@@ -58,37 +61,50 @@ class Duty:
         return excess // shared[_DUTY] + 2 * self._release_ms + 50 if excess > 0 else 0
 
     @micropython.viper
-    def update(self, elapsed_ms: int) -> int:
-        """Lower the levels of tired channels. Returns a bit for each modality that has a level."""
+    def count(self) -> int:
+        """Bring the loads up to now."""
+        shared = ptr32(self._shared)
+        counts = ptr16(self._counts)
+        loads = ptr32(self._loads)
+        tired = ptr8(self._tired)
+        elapsed_ms = int(lap_ms(self._shared))
+        lag_ms = ptr32(self.lag_ms)
+        if lag_ms[0] < 1000:
+            lag_ms[0] += elapsed_ms
+        fall = elapsed_ms * shared[_DUTY]
+        rise = elapsed_ms * 100 - fall
+        tiring = shared[_LIMIT] - shared[_FADE]
+        any_tired = 0
+        for channel in range(shared[_FIRST], shared[_END]):
+            load = loads[channel]
+            if counts[channel]:
+                if channel != shared[_EXEMPT]:
+                    loads[channel] = load + rise
+                    if load + rise > tiring:
+                        tired[channel] = 1
+            elif not load:
+                continue
+            else:
+                loads[channel] = load - fall if load > fall else 0
+                if load - fall <= tiring >> 1:
+                    tired[channel] = 0
+            any_tired |= tired[channel]
+        self.any_tired = any_tired
+        return 0
+
+    @micropython.viper
+    def fade(self) -> int:
+        """Lower the levels of the tired channels."""
         shared = ptr32(self._shared)
         levels = ptr16(self._levels)
         counts = ptr16(self._counts)
         loads = ptr32(self._loads)
         tired = ptr8(self._tired)
-        fall = elapsed_ms * shared[_DUTY]
-        rise = elapsed_ms * 100 - fall
-        tiring = shared[_LIMIT] - shared[_FADE]
-        wanted = 0
         for channel in range(shared[_FIRST], shared[_END]):
-            load = loads[channel]
-            if counts[channel]:
-                if channel != shared[_EXEMPT]:
-                    load += rise
-                    loads[channel] = load
-                    if load > tiring:
-                        tired[channel] = 1
-            elif load:
-                load -= fall
-                loads[channel] = load if load > 0 else 0
-                if load <= tiring >> 1:
-                    tired[channel] = 0
-            if levels[channel]:
-                wanted |= 1 if channel < shared[_SERVOS] else 2
-                if tired[channel]:
-                    left = shared[_LIMIT] - load
-                    if left <= 0 or not counts[channel]:
-                        levels[channel] = 0
-                    elif left < shared[_FADE]:
-                        whole = (shared[_FADE] >> 6) + 1
-                        levels[channel] = levels[channel] * (left >> 6) // whole
-        return wanted
+            if tired[channel]:
+                left = shared[_LIMIT] - loads[channel]
+                if left <= 0 or not counts[channel]:
+                    levels[channel] = 0
+                elif left < shared[_FADE]:
+                    levels[channel] = levels[channel] * (left >> 6) // ((shared[_FADE] >> 6) + 1)
+        return 0

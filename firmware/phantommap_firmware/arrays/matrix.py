@@ -1,7 +1,9 @@
 """An array of vibrators scanned by row and column."""
 
+from array import array
+
 from phantommap_firmware.arrays.vibrators import FAINTEST, time_constants_ms
-from phantommap_firmware.stopwatch import Stopwatch
+from phantommap_firmware.stopwatch import lap_ms
 from phantommap_protocol.codes import FULL_LEVEL, MAX_SITES
 from phantommap_protocol.messages import SITE
 
@@ -37,10 +39,11 @@ class Matrix:
         self._budget = FULL_LEVEL * supply["budget_ma"] // supply["vibrator_start_ma"]
         self._back_emf = 256 - 256 * supply["vibrator_ma"] // supply["vibrator_start_ma"]
         self._duty_percent, self._longest_ms = limits["duty_percent"], limits["longest_press_ms"]
-        self._stopwatch = Stopwatch()
+        self._lap = array("i", [0])
         self._now_ms = self._counted_ms = self._slow_ms = 0
         self._rested_ms: dict[int, int] = {}  # when each line will have made up for its drive
         self._sites: list[list[int]] = []
+        self.jobs = (self._keep_time,)
         self.release()
 
     def rest_needed_ms(self, site: "list[int]", duration_ms: int) -> int:
@@ -52,8 +55,11 @@ class Matrix:
         spare_ms = (self._longest_ms - duration_ms) * (100 - self._duty_percent)
         return max(0, owed_ms - spare_ms // self._duty_percent)
 
+    def _keep_time(self) -> None:
+        self._now_ms += lap_ms(self._lap)
+
     def _count_drive(self) -> None:
-        self._now_ms += self._stopwatch.lap_ms()
+        self._keep_time()
         cost_ms = (self._now_ms - self._counted_ms) * 100 // self._duty_percent
         for line in {line for site in self._sites for line in self._lines(site)}:
             self._rested_ms[line] = max(self._rested_ms.get(line, 0), self._counted_ms) + cost_ms
@@ -99,11 +105,10 @@ class Matrix:
 
         self.released = True
 
-    def update(self) -> None:
+    def follow_levels(self) -> None:
         """Move on to the next slot. Its latch also restarts the hardware time-out."""
-        self._now_ms += self._stopwatch.lap_ms()
         # A kick waits until the motors of the last stimulus have slowed down.
-        if self.released or self._now_ms < self._slow_ms:
+        if self._now_ms < self._slow_ms:
             return
         if self._slot < len(self._slots):
             pattern, duties = self._slots[self._slot]

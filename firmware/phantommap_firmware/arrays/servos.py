@@ -25,11 +25,12 @@ _POOL = const(8)
 _STEP = const(9)  # the counts that it can cover between two pulses
 _ROW = const(10)
 
-_PACE = const(0)  # milliseconds per 256 counts, under load and with a slow oscillator
-_QUEUED = const(1)  # a bit for each pool with a servo that waits for a slot
-_JOGGED = const(2)
-_JOG_COUNT = const(3)
-_SLOTS = const(4)  # from here on: how many more servos of each pool the supply can move
+_LAG_MS = const(0)  # since the last update; `Duty` counts it up
+_PACE = const(1)  # milliseconds per 256 counts, under load and with a slow oscillator
+_QUEUED = const(2)  # a bit for each pool with a servo that waits for a slot
+_JOGGED = const(3)
+_JOG_COUNT = const(4)
+_SLOTS = const(5)  # from here on: how many more servos of each pool the supply can move
 
 _LOST = const(0xFFFF)  # it could be anywhere
 _PULSE_MS = const(20)
@@ -39,7 +40,7 @@ _TRAVEL_US = const(950)  # the change of width that `travel_ms` is for: 90 degre
 _LOAD_PERCENT = const(150)  # of the unloaded time
 _SHORTEST_STROKE = const(10)  # counts, or 50 microseconds
 _CHANGED = const(1)
-_DRIVEN = const(6)
+_DRIVEN = const(2)
 
 
 class Servos:
@@ -49,8 +50,6 @@ class Servos:
     servo of the same chip cannot start sooner than that, so it gets the slot a whole wait early.
     Every servo thus reaches the skin before any goes deep. Each chip has a pool of slots for this.
     """
-
-    bit = 1
 
     def __init__(
         self,
@@ -70,7 +69,7 @@ class Servos:
         self._pace = pace * (100 + limits["oscillator_percent"]) // 100 + 1
         sizes = [len(driver.wired()) for driver in drivers]
         pools = _share(slots, sizes) if slots >= len(drivers) else [slots]
-        self._shared = array("i", [self._pace, 0, NOBODY, 0] + pools)  # noqa: RUF005
+        self.shared = array("i", [0, self._pace, 0, NOBODY, 0] + pools)  # noqa: RUF005
         pooled = len(pools) == len(drivers)
         for index, driver in enumerate(drivers):
             steps = pooled and driver.pulses_together and pools[index] < sizes[index]
@@ -126,17 +125,19 @@ class Servos:
 
     def jog(self, servo: int, pulse_us: int) -> None:
         """A servo of NOBODY ends the jog."""
-        self._shared[_JOGGED] = servo
-        self._shared[_JOG_COUNT] = servo_counts(pulse_us)
+        self.shared[_JOGGED] = servo
+        self.shared[_JOG_COUNT] = servo_counts(pulse_us)
 
     @micropython.viper
-    def update(self, elapsed_ms: int) -> int:
-        """Bring the counts nearer to the levels. Returns the flags that `Socket.update` reads."""
-        shared = ptr32(self._shared)
+    def update(self) -> int:
+        """Bring the counts nearer to the levels. Returns the flags that `Socket` reads."""
+        shared = ptr32(self.shared)
         table = ptr32(self._table)
         levels = ptr16(self._levels)
         counts = ptr16(self._counts)
         order = ptr8(self._order)
+        elapsed_ms = shared[_LAG_MS]
+        shared[_LAG_MS] = 0
         jogged = shared[_JOGGED]
         ending = int(ENDING)
         flags = 0

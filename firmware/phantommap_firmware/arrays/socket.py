@@ -3,10 +3,10 @@
 from array import array
 
 from phantommap_firmware.arrays.duty import NOBODY, Duty
-from phantommap_firmware.stopwatch import Stopwatch
+from phantommap_firmware.chips.driver import zero
 from phantommap_protocol.codes import PRESSURE, VIBRATION, Cause, MotorState
 from phantommap_protocol.framing import put_words
-from phantommap_protocol.viper import const, micropython, ptr16
+from phantommap_protocol.viper import const, micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 
 # What the `update` of servos and vibrators returns.
 _CHANGED = const(1)
-_MOVING = const(2)
-_DRIVEN = const(4)
-_ALL = const(3)
+_DRIVEN = const(2)
 
 
 class Socket:
@@ -50,7 +48,6 @@ class Socket:
         self._drivers = drivers
         self._order = bytearray(range(count))
         self._duty = Duty(board, self.levels, counts)
-        self._stopwatch = Stopwatch()
         self._build_groups(board)
         self.untrimmed = count if self.servos else 0
         self.trims: list[tuple[int, int] | None] = [None] * self.untrimmed
@@ -64,7 +61,6 @@ class Socket:
         self.unsaved = False  # a calibration has changed
         self._tested: Driver | None = None
         self._checked = 0
-        self._moving = _ALL
         for index, driver in enumerate(drivers):
             driver.bit = 1 << index
             self._start(driver)
@@ -84,6 +80,7 @@ class Socket:
             from phantommap_firmware.arrays import servos as module
 
             self.servos = module.Servos(board["limits"], slots, servos, *shared)
+            self._duty.lag_ms = self.servos.shared
         if motors:
             from phantommap_firmware.arrays import vibrators
 
@@ -91,6 +88,8 @@ class Socket:
             self._vibrators = vibrators.Vibrators(board, budget_ma, motors, *shared)
         # Vibrators first, as a kick must end on time.
         self._groups = [group for group in (self._vibrators, self.servos) if group]
+        # What has to be brought up to now before `follow_levels`.
+        self.jobs = ((self._vibrators.track,) if self._vibrators else ()) + (self._duty.count,)
 
     def driver_of(self, modality: int, actuator: int) -> "Driver":
         channel = modality * self.count + actuator
@@ -151,7 +150,6 @@ class Socket:
         self._clear()
         self.servos.jog(servo, pulse_us)
         self._duty.exempt(servo)
-        self._moving = _ALL
         self.update()
 
     def calibrate(self, actuator: int) -> None:
@@ -173,34 +171,43 @@ class Socket:
                 except OSError:
                     self._fail(driver, Cause.CHIP_SILENT)
         self._tested = None
+        if self.servos and self.servos.update() & _CHANGED:  # ahead of the bookkeeping
+            self._write(self.servos.drivers)
         self.update()
 
     def _clear(self) -> None:
-        _zero(self.levels, 2 * self.count)
+        zero(self.levels, 2 * self.count)
         if self.servos:
             self.servos.jog(NOBODY, 0)
             self._duty.exempt(NOBODY)
 
-    @micropython.native
     def update(self) -> None:
-        elapsed_ms = self._stopwatch.lap_ms()
-        active = self._duty.update(elapsed_ms) | self._moving
-        moving = driven = 0
+        for job in self.jobs:
+            job()
+        self.follow_levels()
+
+    @micropython.native
+    def follow_levels(self) -> None:
+        if self._duty.any_tired:
+            self._duty.fade()
+        released = not self._tested
         for group in self._groups:
-            if active & group.bit:
-                flags = group.update(elapsed_ms)
-                driven |= flags & _DRIVEN
-                if flags & _MOVING:
-                    moving |= group.bit
-                if flags & _CHANGED:
-                    for driver in group.drivers:
-                        if not self.failed_chips & driver.bit:
-                            try:
-                                driver.write()
-                            except OSError:
-                                self._fail(driver, Cause.CHIP_SILENT)
-        self._moving = moving
-        self.released = not (driven or self._tested)
+            flags = group.update()
+            if flags & _DRIVEN:
+                released = False
+            if flags & _CHANGED:
+                self._write(group.drivers)
+        self.released = released
+
+    @micropython.native
+    def _write(self, drivers: "list[Driver]") -> None:
+        failed_chips = self.failed_chips
+        for driver in drivers:
+            if not (failed_chips and failed_chips & driver.bit):
+                try:
+                    driver.write()
+                except OSError:
+                    self._fail(driver, Cause.CHIP_SILENT)
 
     def check(self, every_chip: bool) -> None:
         """Ask the next driver, or each one, whether it is still as it was set up."""
@@ -230,7 +237,6 @@ class Socket:
             self._fail(driver, Cause.CHIP_SILENT)
             return
         self.failed_chips &= ~driver.bit
-        self._moving = _ALL
         if self.servos and driver.modality == PRESSURE:
             self.servos.forget(driver, pulse_cut)
 
@@ -245,10 +251,3 @@ class Socket:
 
 def _is_reversed(trim: "tuple[int, int] | None") -> bool:
     return trim is not None and trim[1] < trim[0]
-
-
-@micropython.viper
-def _zero(levels: ptr16, size: int) -> int:
-    for channel in range(size):
-        levels[channel] = 0
-    return 0

@@ -6,6 +6,7 @@ A drive or a speed is given as the level at which a motor would settle to it.
 from array import array
 
 from phantommap_firmware.chips.driver import KICK_PERCENT
+from phantommap_firmware.stopwatch import lap_ms
 from phantommap_protocol.viper import const, micropython, ptr8, ptr16, ptr32
 
 TYPE_CHECKING = False
@@ -26,26 +27,26 @@ _STROKE = const(5)  # counts per 1024 levels; 0 for a motor that must not run
 _CLOSED = const(6)
 _ROW = const(7)
 
-_QUICK = const(0)  # 4096ths of the way to the drive, per millisecond
-_SLUGGISH = const(1)
-_COASTING = const(2)
-_KICK = const(3)
-_START = const(4)  # the drive that starts the stiffest motor on the lowest rail
-_START_GAIN = const(5)  # what one tick of that adds to the speed
-_SUSTAIN = const(6)
-_GAIN = const(7)  # of 256
-_BACK_EMF = const(8)  # of 256
-_FAIR_SHARE = const(9)
-_BUDGET = const(10)
-_SPENT = const(11)
-_STARVED = const(12)
+# What all share, after the moment of the last lap.
+_QUICK = const(1)  # 4096ths of the way to the drive, per millisecond
+_SLUGGISH = const(2)
+_COASTING = const(3)
+_KICK = const(4)
+_START = const(5)  # the drive that starts the stiffest motor on the lowest rail
+_START_GAIN = const(6)  # what one tick of that adds to the speed
+_SUSTAIN = const(7)
+_GAIN = const(8)  # of 256
+_BACK_EMF = const(9)  # of 256
+_FAIR_SHARE = const(10)
+_BUDGET = const(11)
+_SPENT = const(12)
+_STARVED = const(13)
 
 _TURNING = const(25 << 4)
-_STILL = const(10 << 4)
+_STILL = const(8 << 4)
 _LATE_MS = const(7)  # how long a host's request can hold up the tick that ends a kick
 _CHANGED = const(1)
-_MOVING = const(2)
-_DRIVEN = const(4)
+_DRIVEN = const(2)
 
 
 def time_constants_ms(motor: "dict[str, Any]") -> "tuple[int, int, int]":
@@ -64,8 +65,6 @@ def time_constants_ms(motor: "dict[str, Any]") -> "tuple[int, int, int]":
 
 class Vibrators:
     """A motor is driven harder than its level for as long as the quickest one would be below it."""
-
-    bit = 2
 
     def __init__(
         self,
@@ -110,15 +109,11 @@ class Vibrators:
                 self._table[row + _CLOSED] = driver.closed_loop
 
     @micropython.viper
-    def update(self, elapsed_ms: int) -> int:
-        """Set the counts for the next tick. Returns the flags that `Socket.update` reads."""
+    def track(self) -> int:
+        """Bring the bounds on each motor's speed up to now."""
         shared = ptr32(self._shared)
         table = ptr32(self._table)
-        levels = ptr16(self._levels)
-        counts = ptr16(self._counts)
-        order = ptr8(self._order)
-        size = int(self._size)
-        faintest = int(FAINTEST)
+        elapsed_ms = int(lap_ms(self._shared))
         quick = elapsed_ms * shared[_QUICK]
         if quick > 4096:
             quick = 4096
@@ -128,75 +123,87 @@ class Vibrators:
         coasting = elapsed_ms * shared[_COASTING]
         if coasting > 2048:
             coasting = 2048
+        for row in range(0, int(self._size) * _ROW, _ROW):
+            most = table[row]
+            drive = table[row + _DRIVE]
+            if not drive:
+                if most:
+                    table[row] = most - (most * coasting >> 12) if most > _STILL else 0
+                    least = table[row + _LEAST]
+                    table[row + _LEAST] = least - ((least * quick + 4095) >> 12)
+                continue
+            gap = (drive << 4) - most
+            table[row] = most + ((gap * quick + 4095 if gap > 0 else gap * coasting) >> 12)
+            least = table[row + _LEAST]
+            needed = shared[_START] if least < _TURNING else shared[_SUSTAIN]
+            gap = (drive << 4 if drive >= needed or table[row + _CLOSED] else 0) - least
+            least += gap * (sluggish if gap > 0 else quick) >> 12
+            served = table[row + _SERVED] << 4
+            table[row + _LEAST] = served if served and least > served - 32 else least
+        return 0
+
+    @micropython.viper
+    def update(self) -> int:
+        """Set the counts, after `track`. Returns the flags that `Socket` reads."""
+        shared = ptr32(self._shared)
+        table = ptr32(self._table)
+        levels = ptr16(self._levels)
+        counts = ptr16(self._counts)
+        order = ptr8(self._order)
+        size = int(self._size)
+        faintest = int(FAINTEST)
         start = shared[_START]
+        free = shared[_BUDGET] - shared[_SPENT]
         flags = 0
         starved = 0
         for turn in range(size):
             channel = order[turn] + size
             row = order[turn] * _ROW
             level = levels[channel]
-            most = table[row]
             drive = table[row + _DRIVE]
-            if not (level | most | drive):
+            if not (level | drive):
                 continue
-
-            closed = table[row + _CLOSED]
-            served = table[row + _SERVED]
+            flags |= _DRIVEN if level else 0
             least = table[row + _LEAST]
-            gap = (drive << 4) - most
-            most += (gap * quick + 4095 if gap > 0 else gap * coasting) >> 12
-            needed = 0 if closed else start if least < _TURNING else shared[_SUSTAIN]
-            gap = (drive << 4 if drive >= needed else 0) - least
-            least += gap * (sluggish if gap > 0 else quick) >> 12
-            if not drive and most < _STILL:
-                most = 0
-                least = 0
-            if closed and least > (served << 4) - 32 and drive >= served:
-                least = served << 4
-            table[row] = most
-            table[row + _LEAST] = least
-
+            free += table[row + _COST]
             back_emf = least * shared[_BACK_EMF] >> 12
-            room = shared[_BUDGET] - shared[_SPENT] + table[row + _COST] + back_emf
-            if closed:
+            room = free + back_emf
+            if table[row + _CLOSED]:
                 # The chip overdrives by itself, so a rise waits until there is current for that.
                 want = shared[_KICK] if level << 4 > least else level
                 if want > room:
+                    served = table[row + _SERVED]
                     want = served if served < level else level
                     level = want
                 table[row + _SERVED] = level
                 count = level * table[row + _STROKE] >> 10
             else:
                 want = level if level >= faintest else 0
-                behind = want - (most >> 4)
+                behind = want - (table[row] >> 4)
                 if behind > 0 and not shared[_STARVED]:
                     want += behind * shared[_GAIN] >> 8
                     if want > shared[_KICK]:
                         want = shared[_KICK]
-                if want and least < _TURNING:
-                    if behind >= shared[_START_GAIN]:
-                        want = want if want > start else start
-                        if not most and want > shared[_FAIR_SHARE] and not drive:
-                            want = shared[_FAIR_SHARE]  # most start on it, and none has to wait
-                        elif room < start:
-                            want = 0
-                            starved = 1
-                    elif level >= shared[_SUSTAIN]:
-                        want = 0  # it may have stopped, but is not yet slow enough for a kick
+                starting = want if least < _TURNING else 0
+                if starting and behind >= shared[_START_GAIN]:
+                    want = want if want > start else start
+                elif starting and level >= shared[_SUSTAIN]:
+                    want = 0  # it may have stopped, but is not yet slow enough for a kick
+                if want > shared[_FAIR_SHARE] and not (drive | shared[_STARVED]):
+                    want = shared[_FAIR_SHARE]  # most start on this, and none has to wait for it
                 if want > room:
-                    want = room if room > 0 else 0
+                    if room < (start if starting else level):
+                        starved = 1  # so the others give up their kicks
+                    want = 0 if starting and room < start else room
                 count = want * table[row + _STROKE] >> 10
 
             cost = want - back_emf if want > back_emf else 0
-            shared[_SPENT] += cost - table[row + _COST]
+            free -= cost
             table[row + _COST] = cost
             table[row + _DRIVE] = want
-            if most:
-                flags |= _MOVING
-            if want | levels[channel]:
-                flags |= _MOVING | _DRIVEN
             if count != counts[channel]:
                 counts[channel] = count
                 flags |= _CHANGED
+        shared[_SPENT] = shared[_BUDGET] - free
         shared[_STARVED] = starved
         return flags

@@ -7,6 +7,7 @@ count is 4096ths of a servo's 20 ms between pulses, or of a motor's full drive.
 from array import array
 
 from phantommap_protocol.codes import Cause, MotorState
+from phantommap_protocol.viper import micropython, ptr16
 
 ENDING = 0x8000  # in place of a count: finish the pulse that is under way, and begin no other
 KICK_PERCENT = 140  # of a motor's rated voltage, at most
@@ -15,6 +16,13 @@ KICK_PERCENT = 140  # of a motor's rated voltage, at most
 def servo_counts(pulse_us: int) -> int:
     """A pulse width in counts, rounded down. They are a PCA9685's, at its nominal 25 MHz."""
     return pulse_us * 25 // 122
+
+
+@micropython.viper
+def zero(words: ptr16, size: int) -> int:
+    for index in range(size):
+        words[index] = 0
+    return 0
 
 
 class Driver:

@@ -2,7 +2,7 @@
 
 from time import sleep_us
 
-from phantommap_firmware.chips.driver import ENDING, Driver
+from phantommap_firmware.chips.driver import ENDING, Driver, zero
 from phantommap_protocol.codes import PRESSURE, Cause
 from phantommap_protocol.viper import const, micropython, ptr8, ptr16
 
@@ -58,6 +58,7 @@ class Pca9685(Driver):
         self.free_bus = bus.recover  # type: ignore[method-assign]
         self.reset_cuts_pulses = self._disabled = pulled_up
         self._bus = bus
+        self._write = bus.i2c.writeto  # which outlasts a recovery of the bus
         self._enable = enable
         self._size = len(channels)
         self._mode = bytearray(1)
@@ -80,8 +81,8 @@ class Pca9685(Driver):
             self._counts[channel] = 0
         # The prescaler can only be written during sleep. All-call stays off.
         for pair in (_MODE1, _SLEEP), (_PRE_SCALE, prescale), (_MODE2, _OUTDRV), (_MODE1, _AI):
-            i2c.writeto(self.address, bytes(pair))
-        i2c.writeto(self.address, _ALL_LED_ON_AT_0)
+            self._write(self.address, bytes(pair))
+        self._write(self.address, _ALL_LED_ON_AT_0)
         sleep_us(_WAKE_US)
         pulse_cut, self._was_running = self._was_running or self.reset_cuts_pulses, True
         self._enable(0)
@@ -111,13 +112,12 @@ class Pca9685(Driver):
                 at += 4
         if first >= 0:
             burst[0] = _LED0_OFF_L + 4 * first
-            self._bus.i2c.writeto(self.address, _SPANS[last - first])
+            self._write(self.address, _SPANS[last - first])
         return 0
 
     def stop(self) -> None:
-        self._bus.i2c.writeto(self.address, _ALL_LED_FULL_OFF)
-        for output in range(self._size):
-            self._sent[output] = 0
+        self._write(self.address, _ALL_LED_FULL_OFF)
+        zero(self._sent, self._size)
 
     def check(self, thoroughly: bool) -> int:
         """A brown-out puts it back to sleep."""

@@ -7,6 +7,8 @@ from phantommap_protocol.viper import const, micropython, ptr8, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from machine import UART
 
 BAUD_RATE = 460_800
@@ -41,8 +43,10 @@ class AbilityHand(ForceSource):
         self._size = 0
         self._escape = 0
 
-    def sample(self, elapsed_ms: int) -> bool:
+    def sample(self, elapsed_ms: int, jobs: "Any") -> bool:
         """Take the answer to the last poll, and send the next."""
+        for job in jobs:
+            job()
         self._take_answer(elapsed_ms)
         self._polled_ms += elapsed_ms
         if self._polled_ms >= _POLL_MS:

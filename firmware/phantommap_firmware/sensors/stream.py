@@ -24,6 +24,7 @@ class ForceStream(ForceSource):
         self.fresh_ms = self._stale_ms
         return 0
 
-    def sample(self, elapsed_ms: int) -> bool:
+    def age(self, elapsed_ms: int) -> bool:
+        """False once they are stale."""
         self.fresh_ms = max(0, self.fresh_ms - elapsed_ms)
         return self.fresh_ms > 0

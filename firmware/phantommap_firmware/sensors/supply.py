@@ -1,7 +1,5 @@
 """The battery's voltage and the actuators' current. Without its sense, either reads 0."""
 
-from phantommap_protocol.viper import micropython
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -41,7 +39,6 @@ class Supply:
     def can_start(self) -> bool:
         return self.battery_mv() >= self._arm_mv
 
-    @micropython.native
     def is_sagging(self) -> bool:
         """Low twice running. Once may be a servo's starting current."""
         was_low = self._was_low

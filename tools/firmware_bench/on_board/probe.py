@@ -12,12 +12,10 @@ from machine import Pin
 
 micropython.kbd_intr(-1)
 
-from plain_driver import PlainDriver  # noqa: E402
-
-from phantommap_firmware import boot, main, wiring  # noqa: E402
+from phantommap_firmware import main, storage, wiring  # noqa: E402
 from phantommap_firmware.commands import Commands  # noqa: E402
 from phantommap_firmware.controller import Controller  # noqa: E402
-from phantommap_firmware.port import Port  # noqa: E402
+from phantommap_firmware.usage import Usage  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,18 +24,18 @@ if TYPE_CHECKING:
 FIRST_ACTION = 100
 WARM_UP_TICKS = 3  # for the reply to leave
 
-marker = Pin(21, Pin.OUT, value=0)
-tick: "Callable[[Controller, Port], None]" = Controller.tick
+marker = Pin(9, Pin.OUT, value=0)
+tick: "Callable[[Controller], None]" = Controller.tick
 read = Commands.read
 ticks_left = 0
 counted_ticks = 0
 allocated = 0
 
 
-def marked_tick(controller: Controller, port: Port) -> None:
+def marked_tick(controller: Controller) -> None:
     global ticks_left, allocated
     marker(1)
-    tick(controller, port)
+    tick(controller)
     marker(0)
     if ticks_left:
         ticks_left -= 1
@@ -51,7 +49,7 @@ def marked_tick(controller: Controller, port: Port) -> None:
 def arm(controller: Controller, _: int) -> int:
     """Skips the wearer's hold, which would take most of the benchmark's time."""
     # Grips that are cut off after one sample, again and again, would add up to a noisy sensor.
-    controller.sensors = wiring.sensors(boot.release()[0]["board"])
+    controller.sensors = wiring.sensors(storage.config()["board"])
     controller._arm()
     controller.panel.arm.excused = False
     return controller.mode
@@ -80,7 +78,9 @@ def collection_us(_: Controller, __: int) -> int:
 
 def use_plain_driver(controller: Controller, _: int) -> int:
     global tick
-    tick = PlainDriver(boot.release()[0]["board"], controller).tick
+    from plain_driver import PlainDriver
+
+    tick = PlainDriver(storage.config()["board"], controller).tick
     return 0
 
 
@@ -90,9 +90,12 @@ ACTIONS = (arm, count_allocation, counted_allocation, free_heap, collection_us, 
 def read_or_act(commands: Commands, record: int, offset: int) -> "tuple[int, bytes]":
     if record < FIRST_ACTION:
         return read(commands, record, offset)
+    commands._controller.litter = 0  # no wearer makes these requests
     return 0, struct.pack("<i", ACTIONS[record - FIRST_ACTION](commands._controller, offset))
 
 
 Controller.tick = marked_tick  # type: ignore[assignment]
+# Arming and stopping again and again would fill the run with flash writes.
+Usage.is_due = lambda usage: False  # type: ignore[assignment]
 Commands.read = read_or_act  # type: ignore[assignment]
 main.run()

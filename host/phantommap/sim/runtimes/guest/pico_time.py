@@ -3,6 +3,7 @@
 import _pico
 
 _PERIOD = 1 << 30
+_reads = 0
 
 
 def ticks_ms() -> int:
@@ -10,7 +11,10 @@ def ticks_ms() -> int:
 
 
 def ticks_us() -> int:
-    _pico.wait(1)  # or a loop that watches the counter would never end
+    global _reads
+    _reads += 1
+    if not _reads % 16:
+        _pico.wait(1)  # or a loop that watches the counter would never end
     return _pico.uptime_us() % _PERIOD
 
 
