@@ -11,15 +11,24 @@ import pytest
 
 from phantommap.link.device import Device, Touch
 from phantommap.link.line import Line
-from phantommap.maps.board import Board, load_board
+from phantommap.maps.board import Board, load_board, socket_board
 from phantommap.maps.geometry import Site
 from phantommap.sim.server import SimulatedBoard
 from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES, Mode
 from phantommap_protocol.profile import Profile
 
 ARRAYS = ("dense", "hybrid-3x5", "servo-4x6")
+DRIVERS = {"pwm": 5, "drv2605l": 10}  # beside the PCA9685, each with its sites
 COMMAND = (sys.executable, "-m", "phantommap")
 TIMEOUT_S = 600  # only against hanging for ever
+
+
+def board_named(name):
+    """A built-in board, a board file, or a hybrid socket on one of `DRIVERS`."""
+    if name not in DRIVERS:
+        return load_board(name)
+    centres_mm = [(5 + 14 * actuator, 5) for actuator in range(DRIVERS[name])]
+    return socket_board(name, centres_mm, (10, 10), (14 * DRIVERS[name], 10), MODALITIES, name)
 
 
 def pytest_generate_tests(metafunc):
@@ -40,7 +49,7 @@ def simulate(request):
     with ExitStack() as stack:
 
         def start(array, runtime="cpython", **options):
-            board = array if isinstance(array, Board) else load_board(array)
+            board = array if isinstance(array, Board) else board_named(array)
             if runtime == "rp2040" and (uf2 := request.config.getoption("--uf2")):
                 options.setdefault("uf2", Path(uf2))
             boards.append(stack.enter_context(SimulatedBoard(board, runtime, **options)))
@@ -109,7 +118,7 @@ class Rig:
     def raise_comfort(self, modality, level):
         """In a session. Returns the seal."""
         limits = self.board.limits
-        for step in range(limits["default_level"], level + 1, limits["comfort_step"]):
+        for step in range(limits.default_level, level + 1, limits.comfort_step):
             self.device.comfort_step(Touch(Site(0, 0, 1, 1), modality, step), 300)
             self.control.sleep(0.6)
             self.device.confirm_step()
@@ -199,7 +208,7 @@ def rig(simulate, attach):
     return lambda *arguments, **options: attach(simulate(*arguments, **options))
 
 
-@pytest.fixture(params=["hybrid-3x5", "servo-4x6"])
+@pytest.fixture(params=["hybrid-3x5", "servo-4x6", *DRIVERS])
 def socket_array(request):
     return request.param
 

@@ -53,7 +53,7 @@ def test_a_stimulus_is_released_within_a_second(rig, runtime, fault, chance, rou
 @pytest.mark.parametrize("array", ["dense", "matrix-8x8"])
 def test_a_scan_that_stalls_on_a_row_ends_at_the_hardware_time_out(rig, array, chance, rounds):
     rig = rig(array)
-    timeout_s = rig.board.document["matrix"]["timeout_ms"] / 1000
+    timeout_s = rig.board.matrix.timeout_ms / 1000
     for _ in rounds:
         rig.device.begin_session("wearer")
         sites = [Site(row, chance.randrange(7), 2, 2) for row in (0, 3, 6)]

@@ -15,7 +15,7 @@ TRAVEL_S = 0.3
 HOLD = "0,6,6,6,6,6\n600,6,6,6,6,6\n"
 
 
-@pytest.fixture(params=["dense", "hybrid-3x5", "servo-4x6"])
+@pytest.fixture(params=["dense", "hybrid-3x5", "servo-4x6", "pwm", "drv2605l"])
 def array(request):
     return request.param
 
@@ -66,7 +66,7 @@ def test_a_killed_session_releases_and_frees_the_port(simulate, runtime, start_c
     process.stdin.write("n\n" * 100)
     process.stdin.flush()
     assert process.wait(300) < 0, process.stderr.read()
-    control.sleep(simulated.board.limits["longest_stimulus_ms"] / 1000 + TRAVEL_S)
+    control.sleep(simulated.board.limits.longest_stimulus_ms / 1000 + TRAVEL_S)
     assert control.take_contacts() and not control.touching()
     cli("status", "--port", simulated.port)
 

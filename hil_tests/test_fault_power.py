@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from phantommap_protocol import messages
 from phantommap_protocol.codes import Cause, Mode, ProfileState
 from phantommap_protocol.records import PROFILE_FILE
 
@@ -66,6 +67,22 @@ def test_a_cut_trim_leaves_the_old_or_the_new_trim(rig):
         assert rig.device.trims() in (old, [(900, 1500), *old[1:]]), operation
 
 
+def test_a_cut_while_usage_is_saved_leaves_the_profile_and_the_old_or_the_new_record(rig):
+    rig = rig("cuff-5")
+    rig.fit(250)
+    rig.arm()
+    rig.device.stop()
+
+    def arm():
+        rig.control.sleep(0.1)
+        rig.control.press_button("arm", 1.7)
+
+    for operation in after_each_cut(rig, arm):
+        rig.control.set_button("arm", False)
+        assert rig.device.status().profile == ProfileState.VALID, operation
+        assert rig.device.line.call(messages.USAGE)[1] in (1, 2), operation
+
+
 def test_a_damaged_profile_drives_nothing_and_says_so(rig, chance, rounds):
     rig = rig("hybrid-3x5")
     rig.fit(250)
@@ -101,7 +118,7 @@ def test_a_battery_that_sags_in_a_grip_releases_before_it_browns_out(
         assert (status.mode, status.cause) == (Mode.IDLE, Cause.BATTERY)
 
 
-@pytest.mark.parametrize("array", ["hybrid-3x5", "dense"])
+@pytest.mark.parametrize("array", ["hybrid-3x5", "dense", "pwm", "drv2605l"])
 def test_nothing_moves_at_power_on_whatever_the_chips_wake_up_holding(
     simulate, array, campaign_seed, rounds
 ):

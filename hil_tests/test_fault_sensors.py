@@ -2,7 +2,7 @@
 
 import pytest
 
-from phantommap.maps.board import Board, load_board
+from phantommap.maps.board import load_board
 from phantommap.maps.fingers import FINGERS
 from phantommap_protocol.codes import Cause, Mode
 
@@ -54,22 +54,20 @@ def test_a_held_force_does_not_press_for_long_however_its_reading_wanders(
     finger = chance.choice(FINGERS)
     rig.control.set_sensor_fault(finger, fault)
     rig.control.set_force(finger, chance.uniform(2, 8))
-    tuning, total_s = rig.board.document["feedback"], 200 if long_form else 25
-    rig.control.sleep(faded_s := (tuning["hold_ms"] + tuning["fade_ms"]) / 1000 + 0.5)
+    tuning, total_s = rig.board.feedback, 200 if long_form else 25
+    rig.control.sleep(faded_s := (tuning.hold_ms + tuning.fade_ms) / 1000 + 0.5)
     assert fault or not rig.control.touching()
     rig.control.sleep(total_s - faded_s)
     contacts = rig.control.take_contacts()
     assert rig.felt(contacts) == {finger}
-    longest_s = rig.board.limits["longest_press_ms"] / 1000 + 1
+    longest_s = rig.board.limits.longest_press_ms / 1000 + 1
     assert max(contact.duration_s for contact in contacts) < longest_s
     pressed_s = sum(c.duration_s for c in contacts if c.actuator == contacts[0].actuator)
-    assert pressed_s < longest_s + total_s * rig.board.limits["duty_percent"] / 100
+    assert pressed_s < longest_s + total_s * rig.board.limits.duty_percent / 100
 
 
 def test_the_hand_gives_each_finger_its_force_and_a_pulled_cable_releases(rig, runtime, chance):
-    document = load_board("hybrid-3x5").document
-    forces = document["forces"] | {"source": "ability-hand"}
-    rig = rig(Board(document | {"forces": forces}), runtime)
+    rig = rig(load_board("hybrid-3x5").changed(forces={"source": "ability-hand"}), runtime)
     rig.fit(300)
     rig.arm()
     for finger in FINGERS:

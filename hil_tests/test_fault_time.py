@@ -36,13 +36,13 @@ def run_up_to_the_wrap(rig, left_s):
     rig.control.jump_clock(40 - left_s - (rig.control.now_s() - booted_s))
 
 
-@pytest.mark.parametrize("array", ["dense", "servo-4x6"])
+@pytest.mark.parametrize("array", ["dense", "servo-4x6", "cuff-5"])
 def test_a_stimulus_keeps_its_length_across_the_wrap(rig, array, runtime, chance, rounds):
     rig = rig(array, runtime)
     for _ in rounds:
         run_up_to_the_wrap(rig, chance.uniform(0.1, 0.7))
         rig.device.begin_session("wearer")
-        rig.device.stimulate([Touch(Site(1, 1, 1, 1), rig.board.modalities[0], 200)], 600)
+        rig.device.stimulate([Touch(Site(0, 1, 1, 1), rig.board.modalities[0], 200)], 600)
         rig.control.sleep(1.2)
         (contact,) = rig.control.take_contacts()
         assert contact.duration_s == pytest.approx(0.6, abs=0.05)
@@ -67,13 +67,13 @@ def test_arming_feedback_and_fading_go_on_across_the_wrap(rig, chance, rounds):
         assert held_grip() == pytest.approx(usual, abs=0.05)
 
 
-def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(
+def test_a_sixteen_hour_day_leaves_the_heap_flat_and_spares_the_flash(
     rig, chance, long_form, pytestconfig
 ):
     rig = rig("hybrid-3x5", "micropython")
     control = rig.control
     rig.fit(300)
-    probe = HEAP_PROBE % rig.board.document["pins"]["maintenance_strap"]
+    probe = HEAP_PROBE % rig.board.pins.maintenance_strap
     control.write_file("/main.py", probe + control.read_file("/main.py"))
     rig.device.wait_released()
     rig.arm()
@@ -93,5 +93,5 @@ def test_a_sixteen_hour_day_leaves_the_heap_flat_and_writes_no_flash(
             heaps.append(int(console.readline()))
     console.close()
     assert rig.device.status().mode == Mode.FEEDBACK
-    assert control.flash_operations() == operations
+    assert control.flash_operations() - operations <= 5 * DAY_S / 300
     assert min(heaps[-4:]) <= max(heaps[:4]), heaps

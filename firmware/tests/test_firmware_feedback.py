@@ -202,6 +202,22 @@ def test_a_hand_that_falls_silent_releases(rig):
     assert board.call(m.LIVE)[1] == (0xFFFF,) * 5
 
 
+def test_the_hand_is_polled_only_while_its_forces_are_needed_and_read_by_the_vendors_curve(rig):
+    board = rig(forces={"source": "ability-hand"})
+    hand = board.simulated.bench.hand
+    board.fit(200)
+    assert hand.polls == 0
+    newtons = [0, 1.2, 2.9, 8, 17]
+    board.control.set_forces(newtons)
+    assert board.call(m.LIVE)[1] == pytest.approx([1000 * each for each in newtons], abs=20)
+    board.grip(NOTHING)
+    board.arm()
+    board.call(m.STOP)
+    polls = hand.polls
+    board.sleep(1)
+    assert hand.polls == polls > 20
+
+
 def test_the_led_shows_the_state(worn):
     def watch(seconds):
         return [worn.sleep(0.05) or worn.control.led() for _ in range(round(seconds / 0.05))]

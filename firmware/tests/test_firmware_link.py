@@ -97,6 +97,17 @@ def test_a_host_that_does_not_read_cannot_stall_the_loop(session):
     assert session.status().mode == Mode.SESSION
 
 
+@pytest.mark.parametrize("requests", [5, 6, 8, 40])
+def test_a_cable_that_is_pulled_with_replies_unread_leaves_feedback_on(worn, requests):
+    worn.control.set_host_reading(False)
+    for _ in range(requests):
+        worn.port.write(worn.frame(m.STATUS))
+        worn.sleep(0.02)
+    worn.control.unplug()
+    worn.sleep(1)
+    assert worn.grip([5] * 5)
+
+
 @pytest.mark.parametrize(
     ("name", "runtime", "count"),
     [("hybrid-3x5", "cpython", 400), ("dense", "cpython", 300), ("servo-4x6", "micropython", 80)],

@@ -40,11 +40,13 @@ _BACK_EMF = const(9)  # of 256
 _FAIR_SHARE = const(10)
 _BUDGET = const(11)
 _SPENT = const(12)
-_STARVED = const(13)
+_SHORT = const(13)  # of current, in the last update
 
 _TURNING = const(25 << 4)
 _STILL = const(8 << 4)
 _LATE_MS = const(7)  # how long a host's request can hold up the tick that ends a kick
+_SHARING = const(1)
+_WAITING = const(2)  # a motor could not start, so the others only keep turning
 _CHANGED = const(1)
 _DRIVEN = const(2)
 
@@ -85,7 +87,7 @@ class Vibrators:
         quick_ms, sluggish_ms, coasting_ms = time_constants_ms(motor)
         period_ms = max([driver.period_us for driver in drivers]) // 1000
         start_ma = supply["vibrator_start_ma"]
-        self._shared = shared = array("i", bytes(4 * (_STARVED + 1)))
+        self._shared = shared = array("i", bytes(4 * (_SHORT + 1)))
         shared[_QUICK] = 4096 // quick_ms + 1
         shared[_SLUGGISH] = 4096 // sluggish_ms
         shared[_COASTING] = 4096 // coasting_ms
@@ -155,7 +157,7 @@ class Vibrators:
         start = shared[_START]
         free = shared[_BUDGET] - shared[_SPENT]
         flags = 0
-        starved = 0
+        short = 0
         for turn in range(size):
             channel = order[turn] + size
             row = order[turn] * _ROW
@@ -180,7 +182,7 @@ class Vibrators:
             else:
                 want = level if level >= faintest else 0
                 behind = want - (table[row] >> 4)
-                if behind > 0 and not shared[_STARVED]:
+                if behind > 0:
                     want += behind * shared[_GAIN] >> 8
                     if want > shared[_KICK]:
                         want = shared[_KICK]
@@ -189,12 +191,22 @@ class Vibrators:
                     want = want if want > start else start
                 elif starting and level >= shared[_SUSTAIN]:
                     want = 0  # it may have stopped, but is not yet slow enough for a kick
-                if want > shared[_FAIR_SHARE] and not (drive | shared[_STARVED]):
-                    want = shared[_FAIR_SHARE]  # most start on this, and none has to wait for it
+                if shared[_SHORT] or not drive:
+                    # Most start on a fair share, so that is tried first, and none has to wait.
+                    most = shared[_FAIR_SHARE] + back_emf
+                    if starting and shared[_SHORT] and most < start:
+                        most = start
+                    elif shared[_SHORT] & _WAITING and not starting:
+                        most = shared[_SUSTAIN]
+                    if want > most:
+                        want = most
+                        short |= _SHARING if drive else 0
                 if want > room:
-                    if room < (start if starting else level):
-                        starved = 1  # so the others give up their kicks
-                    want = 0 if starting and room < start else room
+                    short |= _SHARING
+                    want = room
+                    if starting and room < start:
+                        short |= _WAITING
+                        want = 0
                 count = want * table[row + _STROKE] >> 10
 
             cost = want - back_emf if want > back_emf else 0
@@ -205,5 +217,5 @@ class Vibrators:
                 counts[channel] = count
                 flags |= _CHANGED
         shared[_SPENT] = shared[_BUDGET] - free
-        shared[_STARVED] = starved
+        shared[_SHORT] = short
         return flags

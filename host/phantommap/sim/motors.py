@@ -75,6 +75,10 @@ class Servo(Motor):
         self.level = self.target = 0.0
         self.next_us = None
 
+    @property
+    def has_pulses(self) -> bool:
+        return bool(self._pulse_us if self.next_us is None else self._next_pulse_us)
+
     def level_at(self, pulse_us: float) -> float:
         return FULL_LEVEL * (pulse_us - self._rest_us) / self._stroke_us
 

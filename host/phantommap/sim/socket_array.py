@@ -215,6 +215,7 @@ class SocketArray:
             self._monitor.vibrator_driven(motor)
             return
         self.mount_servos()
+        had_pulses = motor.has_pulses
         since_edge_us = (self._time.now_us - epoch_us) % period_us
         if duty is None:
             if (level := motor.cut_pulses(since_edge_us)) is not None:
@@ -223,7 +224,7 @@ class SocketArray:
             motor.set_pulses(duty * period_us, self._time.now_us - since_edge_us + period_us)
         if duty:
             self._monitor.servo_driven(motor, motor.level_at(duty * period_us))
-        else:
+        elif had_pulses:
             self._monitor.pulses_stopped(motor)
 
     def _follow_drv2605l(self, motor: Vibrator, drive: float, hold: float) -> None:

@@ -1,0 +1,123 @@
+"""Servos and motors as they really are: slow under load, stiff to start, and hungry."""
+
+import random
+
+import pytest
+
+from phantommap.sim.parts import Parts
+from phantommap_protocol import messages as m
+from phantommap_protocol.codes import VIBRATION, Refusal
+
+QUICK = Parts(motor_inertia=0.85, motor_friction=1)
+SLUGGISH = Parts(motor_inertia=1.15, motor_friction=1)
+VIBRATING = ["cuff-5", "hybrid-3x5", "matrix-8x8"]
+
+
+def site(board, level, actuator=0):
+    return board.site(actuator, level, VIBRATION)
+
+
+def peak(board):
+    return max((contact.level for contact in board.control.take_contacts()), default=0)
+
+
+def test_a_long_stroke_is_given_the_time_to_come_back_under_load(rig):
+    board = rig("servo-4x6", parts=Parts(oscillator_mhz=23))
+    board.call(m.BEGIN_BENCH)
+    board.call(m.SET_TRIM, 0, 500, 2400)
+    board.begin()
+    board.climb(1000)
+    board.call(m.STIMULATE, 1000, board.site(0, 1000))
+    board.sleep(1.6)
+    assert board.status().released and not board.touching()
+
+
+@pytest.mark.parametrize("mhz", [23, 27])
+def test_every_finger_and_then_every_servo_touches_before_any_goes_deep(rig, mhz):
+    board = rig("servo-4x6", parts=Parts(oscillator_mhz=mhz))
+    fingers = [actuator * 5 // 24 + 1 for actuator in range(24)]
+    board.upload(board.profile(board.fit(), fingers=fingers))
+    board.arm()
+    for trial in range(8):
+        board.grip([0] * 5, 0.5 + trial / 370)
+        board.control.take_contacts()
+        start_s = board.control.now_s()
+        assert len(board.grip([10] * 5, 0.075)) == 24
+        delays_s = {c.actuator: c.start_s - start_s for c in board.control.take_contacts()}
+        firsts = [fingers.index(finger) for finger in range(1, 6)]
+        assert max(delays_s[actuator] for actuator in firsts) < 0.045
+
+
+@pytest.mark.parametrize("name", VIBRATING)
+def test_the_stiffest_motor_starts_at_a_low_level_on_the_lowest_rail(rig, name):
+    lowest_mv = rig(name).board.motor.lowest_mv
+    board = rig(name, parts=Parts(motor_inertia=1.15, motor_friction=1, rail_mv=lowest_mv))
+    board.begin()
+    for duration_ms in 600, 600:  # the second follows while the motor still coasts
+        board.call(m.STIMULATE, duration_ms, site(board, 170))
+        board.sleep(0.55)
+        share = 1 if board.board.is_matrix else lowest_mv / board.board.motor.drive_mv
+        assert board.control.touching()[0].level == pytest.approx(170 * share, abs=8)
+        board.sleep(0.25)
+
+
+@pytest.mark.parametrize("name", VIBRATING)
+def test_no_kick_takes_the_quickest_motor_above_its_level_however_a_host_times_it(rig, name):
+    board, chance = rig(name, parts=QUICK), random.Random(0)
+    board.begin()
+    for level in 100, 150, 200:
+        for _ in range(25):
+            board.call(m.STIMULATE, chance.choice([1, 5, 40, 200]), site(board, level))
+            board.sleep(chance.choice([0.001, 0.008, 0.05, 0.2]))
+            if chance.random() < 0.5:
+                board.call(m.STIMULATE, 0, b"")
+        board.call(m.STIMULATE, 500, site(board, level))
+        board.sleep(0.6)
+        assert 0.9 * level < peak(board) <= level + 3
+
+
+def test_a_kick_halves_the_time_to_half_the_amplitude(rig):
+    board = rig("cuff-5", parts=Parts(motor_inertia=1, motor_friction=1))
+    board.begin()
+    board.climb(800, VIBRATION)
+    board.sleep(1)
+    board.call(m.STIMULATE, 500, site(board, 770))
+    board.sleep(board.board.motor.rise_ms / 2000 - 0.005)
+    assert board.touching()[0] ** 2 > 770**2 / 2
+
+
+@pytest.mark.parametrize("parts", [QUICK, SLUGGISH], ids=["quick", "sluggish"])
+@pytest.mark.parametrize("budget_ma", [360, 450])
+def test_a_whole_grip_starts_within_the_budget(rig, parts, budget_ma):
+    board = rig("cuff-5", parts=parts, supply={"budget_ma": budget_ma})
+    board.fit(1000)
+    board.arm()
+    for rest_s in 1, 0.05, 0.25:
+        board.grip([0] * 5, rest_s)
+        board.grip([20] * 5, 0.06)
+        assert len(board.touching()) == 5
+        board.sleep(0.8)
+        assert min(board.touching().values()) > 900
+
+
+def test_a_matrix_runs_its_motors_up_within_a_small_budget(rig):
+    board = rig("matrix-8x8", parts=SLUGGISH, supply={"budget_ma": 800})
+    board.begin()
+    board.climb(1000, VIBRATION)
+    board.call(m.STIMULATE, 2000, m.SITE.pack(VIBRATION, 4, 4, 2, 2, 1000))
+    board.sleep(1.5)
+    assert board.control.touching()[0].level > 950
+
+
+def test_a_matrix_cell_meets_the_duty_limit_and_the_others_are_free(rig):
+    board = rig("matrix-8x8", limits={"longest_press_ms": 6000})
+    board.begin()
+    for _ in range(2):
+        board.call(m.STIMULATE, 2500, site(board, 200, 9))
+        board.sleep(2.5)
+    refusal, wait_ms = board.ask(m.STIMULATE, 2500, m.SITE.pack(VIBRATION, 0, 0, 2, 2, 200))
+    assert (refusal, wait_ms) == (Refusal.RESTING, pytest.approx(1500, abs=50))
+    assert board.refusal(m.STIMULATE, 2500, site(board, 200, 10)) is None
+    board.call(m.STIMULATE, 0, b"")
+    board.sleep(wait_ms / 1000 + 0.02)
+    assert board.refusal(m.STIMULATE, 2500, site(board, 200, 9)) is None
