@@ -3,8 +3,9 @@
 import pytest
 
 from phantommap.link.device import Touch
-from phantommap.maps.board import Board, load_board
+from phantommap.maps.board import load_board
 from phantommap.maps.geometry import Patch, Site
+from phantommap_protocol import messages
 from phantommap_protocol.codes import Cause, ProfileState
 from phantommap_protocol.records import KEY_FILE, PROFILE_FILE, TRIM_FILE
 
@@ -47,8 +48,7 @@ def test_flash_boot_feedback_and_a_hang_in_a_full_grip(rig, simulate, attach, cl
 
 
 def test_the_hand_a_stuck_bus_and_a_power_cut_in_an_upload(rig, tmp_path):
-    document = load_board("servo-4x6").document
-    board = Board(document | {"forces": document["forces"] | {"source": "ability-hand"}})
+    board = load_board("servo-4x6").changed(forces={"source": "ability-hand"})
     fitted = rig(board, state=tmp_path)
     profile = fitted.fit(600)
     fitted.simulated.close()
@@ -66,6 +66,26 @@ def test_the_hand_a_stuck_bus_and_a_power_cut_in_an_upload(rig, tmp_path):
     after = rig(board, state=tmp_path)
     assert after.device.status().profile == ProfileState.VALID
     assert after.device.profile().fingers == after.fingers
+
+
+@pytest.mark.parametrize("driver", ["pwm", "drv2605l"])
+def test_feedback_usage_and_a_hang_on_the_other_drivers(rig, tmp_path, driver):
+    fitted = rig(driver, state=tmp_path)
+    fitted.fit(600)
+    fitted.simulated.close()
+
+    pico = rig(driver, "rp2040", state=tmp_path)
+    pico.arm()
+    feel_one_finger(pico, 2)
+    peaks = {contact.modality: contact.level for contact in pico.control.take_contacts()}
+    assert peaks == {
+        "pressure": pytest.approx(450, abs=50),
+        "vibration": pytest.approx(570, abs=30),
+    }
+    assert pico.device.line.call(messages.USAGE)[2] == (0, 1, 0, 0, 0)
+    pico.control.hang()
+    assert seconds_to_release(pico) < 1
+    assert pico.device.status().cause == Cause.WATCHDOG
 
 
 def test_the_dense_scan_across_the_tick_wrap(rig):

@@ -36,7 +36,7 @@ def largest_socket() -> Board:
 
 
 @click.command(help=__doc__)
-@click.option("--trials", default=200, type=click.IntRange(2), help="Changes of force per socket.")
+@click.option("--trials", default=120, type=click.IntRange(2), help="Changes of force per socket.")
 @click.option("--uf2", type=EXISTING_FILE, help="A MicroPython image, in place of the cached one.")
 @click.option("--jobs", default=-1, help="Emulators to run at once; all cores by default.")
 @click.option(
@@ -46,7 +46,7 @@ def largest_socket() -> Board:
 def main(trials: int, uf2: Path | None, jobs: int, as_json: bool, only: tuple[str, ...]) -> None:
     hybrid, servos, cuff = map(load_board, ("hybrid-3x5", "servo-4x6", "cuff-5"))
     parts: list[tuple[list[Board], Callable[..., dict[str, float]]]] = [
-        ([servos, hybrid], partial(skin.touch, trials=max(2, trials // 20))),
+        ([servos, hybrid], partial(skin.touch, trials=max(2, trials // 15))),
         ([cuff, hybrid], skin.vibration),
         ([cuff], partial(skin.pin_latency, trials=max(2, trials // 2))),
         ([servos, hybrid], partial(feedback.measure, trials=trials)),

@@ -100,7 +100,7 @@ class Matrix:
         if self._sites:
             self._slow_ms = self._now_ms + self._coasting_ms * 3 // 5
         self._sites = []
-        self._slots: list[tuple[bytearray, list[int]]] = []
+        self._slots = []
         self._slot = 0
 
         self.released = True

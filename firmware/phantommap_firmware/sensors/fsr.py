@@ -36,12 +36,12 @@ class Fsrs(ForceSource):
         self._history = array("i", [0] * (_ROW * FINGER_COUNT + 2))
         self._history[_SCALE] = wiring["ohms_at_1_n"] * 1000 // wiring["divider_ohms"]
         reads: list[Any] = [adc.read_u16 for adc in adcs]
+        self._steps: list[Any] = []  # for each finger: how to read it, and how to move on
         if not selects:
             self._steps = [(read, ()) for read in (reads + [int] * FINGER_COUNT)[:FINGER_COUNT]]
             return
         # After each finger, the lines that change on the way to the next. It goes by way of the
         # grounded input beside a finger's, so a slow or broken sensor reads low, not as another.
-        self._steps = []
         channels = wiring["channels"]
         for finger, here in enumerate(channels):
             there = channels[(finger + 1) % FINGER_COUNT]

@@ -30,7 +30,7 @@ class PlainDriver:
         profile, socket = controller.profiles.current, controller.socket
         assert profile and socket
         motor, supply = board["motor"], board["supply"]
-        self.outputs = []
+        self.outputs: list[Any] = []
         for chip in board["chips"]:
             is_motor = chip["modality"] == "vibration"
             for channel, actuator in enumerate(chip["actuators"]):

@@ -53,7 +53,7 @@ class Pin:
     def __init__(
         self, id: int | str, mode: int = -1, pull: int | None = None, value: int | None = None
     ):
-        self.id: int = _pico.led_pin() if id == "LED" else id
+        self.id = _pico.led_pin() if id == "LED" else int(id)
         self._mode, self._pull, self._level = Pin.IN, pull, 0
         if mode >= 0:
             self.init(mode, pull, value)
