@@ -118,6 +118,19 @@ def test_a_battery_that_sags_in_a_grip_releases_before_it_browns_out(
         assert (status.mode, status.cause) == (Mode.IDLE, Cause.BATTERY)
 
 
+@pytest.mark.parametrize("array", ["hybrid-3x5", "servo-4x6", "cuff-5", "drv2605l"])
+def test_restless_fingers_stay_within_comfort_and_the_budget(rig, array, chance, rounds):
+    rig = rig(array, seed=chance.randrange(1000))
+    rig.fit(chance.choice([200, 400, 1000]))
+    rig.arm()
+    for _ in range(20 * len(rounds)):
+        for finger in chance.sample(range(1, 6), chance.choice([1, 2, 5])):
+            rig.control.set_force(finger, chance.choice([0, 0, 0.5, 3, 20]))
+        rig.control.sleep(chance.choice([0.012, 0.03, 0.1, 0.3]))
+    assert rig.device.status().mode == Mode.FEEDBACK
+    assert rig.felt(rig.control.take_contacts()) == {1, 2, 3, 4, 5}
+
+
 @pytest.mark.parametrize("array", ["hybrid-3x5", "dense", "pwm", "drv2605l"])
 def test_nothing_moves_at_power_on_whatever_the_chips_wake_up_holding(
     simulate, array, campaign_seed, rounds
