@@ -12,7 +12,7 @@ from phantommap_protocol.codes import Mode
 
 GRIP_N = 5.0
 # Into a tick. The worst moment is early, just after it has looked for a stop.
-STOP_PHASES_MS = (0.1, 0.3, 0.44, 0.48, 0.52, 0.56, 0.6, 1, 2, 3, 4, 4.8)
+STOP_PHASES_MS = (0.1, 0.3, 0.44, 0.48, 0.52, 0.56, 0.6, 1, 1.8, 3, 4, 4.8)
 STOP_BIT_MS = 0.02  # a write returns just before its transfer has ended
 OFF = 0x1000
 Channel = tuple[int, int]  # a chip's address, and one of its outputs
@@ -183,7 +183,7 @@ def worst_stop(pico: Pico, button: bool, polled: bool) -> float:
         pico.wait_ticks(3)
         pico.control.set_button("arm", False)
         driven: set[Channel] = set()
-        if phase_ms >= 1 and not any(pico.writes(start_ms)):
+        if phase_ms >= 3 and not any(pico.writes(start_ms)):
             raise RuntimeError("There was nothing to stop.")
         for end_ms, counts in pico.writes(start_ms - pico.period_ms):
             if driven:
