@@ -327,8 +327,33 @@ def test_pain_while_the_socket_is_away_is_masked_at_the_next_connection(clinic, 
         at.resume()
     else:
         (tmp_path / ".s.jsonl.lock").unlink()  # as if this sitting had closed
-        assert "now masks" in mask_before_use(at.device, tmp_path)[0]
+        assert "now has the masks" in mask_before_use(at.device, tmp_path)[0]
     assert set(at.grip()) == set(range(24)) - {3}
+
+
+def test_feedback_keeps_to_comfort_that_an_unnamed_session_lowered(clinic, tmp_path):
+    at = clinic()
+    at.sit()
+    at.climb(*[YES] * 7, ENOUGH)
+    at.fit(1)
+    at.sit("unnamed", wearer=None)
+    at.climb(YES, YES, YES, Rating.TOO_STRONG)
+    at.device.end()
+    (tmp_path / ".s.jsonl.lock").unlink()  # as if that sitting had closed
+    mask_before_use(at.device, tmp_path)
+    assert max(at.grip().values()) <= 150
+
+
+@pytest.mark.parametrize("confirmed", [False, True])
+def test_a_mistyped_pseudonym_does_not_get_round_a_socket_s_masks(clinic, confirmed):
+    at = clinic()
+    at.sit()
+    at.journal.append(Pain((at.board.contact(3),)))
+    at.fit(1)
+    at.open("typo", wearer="PO1")
+    at.person.confirm = lambda question: confirmed
+    with at.sitting.on_board() as (examiner, _):
+        assert examiner.refuses(at.board.contact(3), "pressure") != confirmed
 
 
 def test_only_a_confirmed_act_lifts_a_mask(clinic):

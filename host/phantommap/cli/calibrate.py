@@ -1,5 +1,6 @@
 """`phantommap calibrate`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -135,6 +136,8 @@ def command(
     manual = manual or (not on_board and goes_on_by_hand(path))
     if not manual and (plan.spacing or plan.probe):
         raise PhantomMapError("--probe and --spacing are for pressing by hand. Add --manual.")
+
+    intake = replace(intake, spacing=plan.spacing)
 
     def check(draft: "Session", person: "Person") -> None:
         check_plan(draft, plan)

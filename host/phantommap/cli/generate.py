@@ -18,7 +18,7 @@ from phantommap.cli.common import (
     progress,
     refuse_overwrite,
 )
-from phantommap.cli.svm_options import Size
+from phantommap.cli.method_options import Size
 from phantommap.errors import PhantomMapError
 from phantommap.maps.fingers import FINGERS, NAMES
 

@@ -104,7 +104,7 @@ def _print(known: dict[str, Any]) -> None:
         click.echo(f"Lifted: {', '.join(area['label'] for area in known['lifted'])}.")
     for socket in known["sockets"]:
         click.echo(f"\n{_socket_in_words(socket)}")
-    if notices := [*known["notices"], *known["problems"], *known["uploads_due"]]:
+    if notices := [*known["notices"], *known["problems"], *known["warnings"]]:
         click.echo("\n" + "\n".join(notices))
 
 

@@ -63,7 +63,7 @@ def command(
     click.echo(f"Wrote {out}.")
     if estimate.doubt:
         click.echo(f"It shows no map. {estimate.doubt}")
-    for warning in history_of(session).uploads_due:
+    for warning in history_of(session).warnings:
         click.echo(warning, err=True)
     if out.suffix.lower() == ".pdf":
         next_step(f"open {out} to read or print it.")

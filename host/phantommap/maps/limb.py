@@ -34,6 +34,7 @@ LANDMARK_FACES: dict[str, Aspect] = {
     "cubital": "volar",
     "biceps tendon": "volar",
 }
+LAID_MM = 32.0  # the widest area that lies on a taper as a flat rectangle would
 FLAT_SIDE_MM = 100  # the paper's patch
 
 
@@ -216,7 +217,7 @@ class Limb:
         # The way over the tip may be shorter.
         stretch = np.minimum(1, (2 * self._tip_mm - y1 - y2) / (np.hypot(across, along) + 1e-9))
         if self.scan:  # its sections are not circles, so scale by the true chord over the cone's
-            z1, z2 = (np.interp(y, self._profile[0], self._depths_mm) for y in (y1, y2))
+            z1, z2 = (np.interp(y, self._profile[0], self._drops_mm) for y in (y1, y2))
             cone = (z2 - z1) ** 2 + (r2 - r1) ** 2 + 4 * r1 * r2 * np.sin(angle / 2) ** 2
             true = ((self.points_mm(targets) - self.points_mm(origins)) ** 2).sum(axis=-1)
             on_scan = (y1 >= 0) & (y2 >= 0)
@@ -224,10 +225,10 @@ class Limb:
         return across * stretch, along * stretch, turn
 
     @cached_property
-    def _depths_mm(self) -> Floats:
+    def _drops_mm(self) -> Floats:
         y_mm, radius_mm, _ = self._profile
-        drops_mm = np.sqrt(np.maximum(np.diff(y_mm) ** 2 - np.diff(radius_mm) ** 2, 0))
-        return np.r_[0, np.cumsum(drops_mm)]
+        steps_mm = np.sqrt(np.maximum(np.diff(y_mm) ** 2 - np.diff(radius_mm) ** 2, 0))
+        return np.r_[0, np.cumsum(steps_mm)]
 
     def _taper(self, y1: Floats, y2: Floats) -> Floats:
         """The sine of the half angle of the cone through two rings."""
@@ -262,25 +263,68 @@ class Limb:
 
     # Patches
 
+    def _readings(self, area: Patch) -> list[tuple[Patch, bool]]:
+        """The shapes that make up an area, and whether each follows the limb's rings.
+
+        A small area is a rectangle laid on the skin. A wide one runs round the limb, where on a
+        taper a rectangle would leave its ring.
+        """
+        if not self.has_end or area.width_mm <= LAID_MM:
+            return [(area, False)]
+        on_tip = self._tip_mm - area.y_mm < LAID_MM / 2
+        laid_mm = area.width_mm if on_tip else min(area.width_mm, max(area.height_mm, LAID_MM))
+        return [(area._replace(width_mm=laid_mm), False), (area, True)]
+
     def _clearances_mm(
         self, centres: ArrayLike, size_mm: tuple[float, float], area: Patch
-    ) -> tuple[Floats, Floats]:
-        across, along, turn = self._unrolled(np.array(area[:2], float), np.asarray(centres, float))
-        cos, sin = np.abs(np.cos(turn)), np.abs(np.sin(turn))
-        return (
-            np.abs(across) - (area.width_mm + size_mm[0] * cos + size_mm[1] * sin) / 2,
-            np.abs(along) - (area.height_mm + size_mm[0] * sin + size_mm[1] * cos) / 2,
-        )
+    ) -> Floats:
+        """(readings, 2, ...): from edge to edge, across and along."""
+        centres, clearances = np.asarray(centres, float), []
+        for (x_mm, y_mm, width_mm, height_mm), by_rings in self._readings(area):
+            if by_rings:
+                scale = np.minimum(self.scale(y_mm), self.scale(centres[..., 1]))
+                across = self.around_mm(centres[..., 0] - x_mm) * scale
+                along, turn = np.minimum(centres[..., 1], self._tip_mm) - y_mm, np.zeros(())
+            else:
+                across, along, turn = self._unrolled(np.array([x_mm, y_mm], float), centres)
+            cos, sin = np.abs(np.cos(turn)), np.abs(np.sin(turn))
+            across = np.abs(across) - (width_mm + size_mm[0] * cos + size_mm[1] * sin) / 2
+            along = np.abs(along) - (height_mm + size_mm[0] * sin + size_mm[1] * cos) / 2
+            clearances.append((across, along))
+        return np.array(clearances)
 
     def gaps_mm(self, centres: ArrayLike, size_mm: tuple[float, float], area: Patch) -> Floats:
         """From the edge of a rectangle at each centre to an area's edge; 0 if they meet."""
-        across, along = self._clearances_mm(centres, size_mm, area)
-        return np.hypot(np.maximum(across, 0), np.maximum(along, 0))
+        apart_mm = self._clearances_mm(centres, size_mm, area).clip(0)
+        return np.linalg.norm(apart_mm, axis=1).min(axis=0)
+
+    def depths_mm(self, centres: ArrayLike, size_mm: tuple[float, float], area: Patch) -> Floats:
+        """How far a rectangle at each centre reaches into an area; negative if it stays out."""
+        return -self._clearances_mm(centres, size_mm, area).max(axis=1).min(axis=0)
 
     def touches(self, centres: ArrayLike, size_mm: tuple[float, float], area: Patch) -> NDArray:
         """Whether a rectangle at each centre shares skin with an area. Edge to edge is not that."""
-        across, along = self._clearances_mm(centres, size_mm, area)
-        return (across < -1e-9) & (along < -1e-9)
+        return self.depths_mm(centres, size_mm, area) > 1e-9
+
+    def lattices(self, area: Patch, step_mm: float) -> list[Floats]:
+        """(rows, cols, 2) positions, at most a step apart, that together reach all over an area."""
+        lattices = []
+        for (x_mm, y_mm, *sides_mm), by_rings in self._readings(area):
+            if by_rings:
+                ends_mm = np.minimum(y_mm + np.array([-0.5, 0.5]) * sides_mm[1], self._tip_mm)
+                ys_mm = np.linspace(*ends_mm, math.ceil(sides_mm[1] / step_mm) + 1)[:, None]
+                scales = np.minimum(self.scale(y_mm), self.scale(ys_mm))
+                spans_mm = np.minimum(sides_mm[0] / scales, self._turn_mm)
+                count = math.ceil((spans_mm * self.scale(ys_mm)).max() / step_mm) + 1
+                xs_mm = x_mm + spans_mm * np.linspace(-0.5, 0.5, max(count, 2))
+                lattices.append(np.stack(np.broadcast_arrays(xs_mm, ys_mm), axis=-1))
+            else:
+                across, along = (
+                    side_mm * np.linspace(-0.5, 0.5, math.ceil(side_mm / step_mm) + 1)
+                    for side_mm in np.minimum(sides_mm, MAX_SIDE_MM)
+                )
+                lattices.append(self.moved((x_mm, y_mm), across, along[:, None]))
+        return lattices
 
     def gap_mm(self, patch: Patch, area: Patch) -> float:
         return float(self.gaps_mm(patch[:2], patch[2:], area))

@@ -9,7 +9,7 @@ from manifold3d import CrossSection, Manifold
 from numpy.typing import NDArray
 
 from phantommap.errors import PhantomMapError
-from phantommap.maps.geometry import MAX_SIDE_MM, Patch
+from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
 from phantommap.maps.limb_rings import Floats
 from phantommap.maps.seats import CLEARANCE_MM, EDGE_MM, Seat, collide, seat_frames
@@ -219,15 +219,15 @@ def _arranged(limb: Limb, positions: Floats, seat: Seat) -> tuple[Floats, Floats
 
 def _slivers(limb: Limb, windows: Sequence[Patch]) -> list[Patch]:
     """Small windows that take out the shell where it would be a thin strip between edges."""
-    outlines = []
-    for area in windows:
-        along = np.linspace(-0.5, 0.5, int(min(max(area[2:]), MAX_SIDE_MM) / 2) + 2)
-        ends = np.full_like(along, 0.5)
-        across, down = np.r_[along, along, ends, -ends], np.r_[ends, -ends, along, along]
-        outlines.append(limb.moved(area[:2], across * area.width_mm, down * area.height_mm))
+    outlines = [
+        np.vstack(
+            [edge for at in limb.lattices(area, 2) for edge in (at[0], at[-1], at[:, 0], at[:, -1])]
+        )
+        for area in windows
+    ]
     near = [each[(each[:, 1] > -1) & (each[:, 1] < EDGE_MM)] for each in outlines]
     for first, second in combinations(range(len(windows)), 2):
-        if limb.gap_mm(windows[first], windows[second]) < EDGE_MM:
+        if limb.gaps_mm(outlines[first], (0, 0), windows[second]).min() < EDGE_MM + 1:
             apart_mm = limb.distance_mm(outlines[first][:, None], outlines[second])
             near.append(outlines[first][apart_mm.min(axis=1) < EDGE_MM])
     return [Patch(x, y, 2 * EDGE_MM, 2 * EDGE_MM) for each in near for x, y in each.tolist()]

@@ -1,8 +1,8 @@
 """Solids that follow the skin, lettering, and the way from a solid to a mesh."""
 
-import math
 from collections.abc import Iterable
 from functools import cache
+from itertools import product
 
 import numpy as np
 from manifold3d import CrossSection, JoinType, Manifold, Mesh64, OpType
@@ -83,18 +83,12 @@ def column(limb: Limb, corners: Floats, from_mm: float, to_mm: float) -> Manifol
 
 def through(limb: Limb, area: Patch, to_mm: float) -> Manifold:
     """All that lies over an area of skin, up to a height."""
-    reach_mm = 1.2 * max(limb.circumference_mm or 0, 2 * (limb.length_mm or 0))
-    edges_mm = [
-        np.linspace(-size_mm / 2, size_mm / 2, math.ceil(size_mm / TILE_MM) + 1)
-        for size_mm in np.minimum(area[2:], reach_mm)
-    ]
     tiles = []
-    for left_mm, right_mm in zip(edges_mm[0], edges_mm[0][1:], strict=False):
-        for top_mm, bottom_mm in zip(edges_mm[1], edges_mm[1][1:], strict=False):
-            # Tiles overlap, so that no film is left between them.
-            across = np.linspace(left_mm - 0.2, right_mm + 0.2, 3)[:, None]
-            corners = limb.moved(area[:2], across, np.linspace(top_mm - 0.2, bottom_mm + 0.2, 3))
-            corners = corners.reshape(-1, 2)
+    for lattice in limb.lattices(area.grown(0.2), TILE_MM / 3):
+        rows, cols, _ = lattice.shape
+        # Tiles overlap, so that no film is left between them.
+        for row, col in product(range(0, max(rows - 2, 1), 2), range(0, max(cols - 2, 1), 2)):
+            corners = lattice[row : row + 4, col : col + 4].reshape(-1, 2)
             if corners[:, 1].max() > 0:
                 tiles.append(_past_rim(limb, corners, to_mm))
     return joined(tiles)

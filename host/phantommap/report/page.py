@@ -13,6 +13,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.files import write_whole
 from phantommap.fitting.layout import ROUGH_PERCENT
 from phantommap.fitting.result import shortfalls
+from phantommap.fitting.search import Search
 from phantommap.learn.questions import Estimate, Surface
 from phantommap.learn.reliability import assess
 from phantommap.maps.fingers import FINGERS, UNKNOWN
@@ -24,7 +25,7 @@ from phantommap.report.regions import unexamined
 from phantommap.report.visits import earlier_sessions, visit
 from phantommap.session.events import Fitted
 from phantommap.session.history import History, history_of
-from phantommap.session.mapping import estimate_map, not_found, observations_of, trusted_settings
+from phantommap.session.mapping import estimate_map, observations_of, trusted_settings
 from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
 from phantommap.session.verify import BY_HAND, is_of, last_run, run_trials, verifications
@@ -94,7 +95,7 @@ def write_report(
         visits=[visit(each, session, estimate) for each in shown],
         visits_left_out=len(before) - len(shown),
         findings=findings,
-        not_found=not_found,
+        search=Search.of(estimate),
         shortfalls=shortfalls,
         Pictures=Pictures,
         BY_HAND=BY_HAND,

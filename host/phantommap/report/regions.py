@@ -78,8 +78,7 @@ def of_patch(limb: Limb, patch: Patch) -> BaseGeometry:
     narrowest = float(limb.scale(ys_mm).min())
     reach_x_mm = min(half_turn_mm, 1.6 * reach_mm / narrowest)
     xs_mm = _samples(x_mm - reach_x_mm, x_mm + reach_x_mm, SAMPLE_MM)
-    across, along = limb.offsets_mm(patch[:2], np.stack(np.meshgrid(xs_mm, ys_mm), axis=-1))
-    inside_mm = np.minimum(width_mm / 2 - np.abs(across), height_mm / 2 - np.abs(along))
+    inside_mm = limb.depths_mm(np.stack(np.meshgrid(xs_mm, ys_mm), axis=-1), (0, 0), patch)
     return _above(xs_mm, ys_mm, inside_mm, 0).simplify(0.03)
 
 

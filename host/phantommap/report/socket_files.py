@@ -20,6 +20,7 @@ from phantommap.maps.geometry import Placement
 from phantommap.maps.limb import Limb
 from phantommap.report.build_sheet import build_sheet
 from phantommap.report.template import template_files
+from phantommap.session.events import Placed
 from phantommap.session.fitting import (
     GivenArea,
     Proposal,
@@ -129,6 +130,9 @@ def _deliver(
 ) -> FittedSocket:
     session, limb = journal.session, journal.session.limb
     proposal = replace(proposal, fitting=replace(proposal.fitting, cuff=cuff))
+    if stem and proposal.by == "assign":  # it may now be drilled there
+        placed = Placed(proposal.fitting.board, proposal.fitting.placement)
+        proposal = replace(proposal, lines=(*proposal.lines, placed))
     contents, notes = _contents(session, proposal, stem, paper) if stem else ({}, [])
     if cuff != USUAL_CUFF and not limb.has_end:
         notes.append("There are no parts to print: the session has neither girths nor a scan.")
@@ -138,7 +142,7 @@ def _deliver(
         if path not in contents:  # an earlier socket's part would pass for this one's
             path.unlink(missing_ok=True)
     fitting = proposal.record(journal)
-    notes = [*proposal.notes, *notes, *journal.history.uploads_due]
+    notes = [*proposal.notes, *notes, *journal.history.warnings]
     return FittedSocket(fitting, limb, session.simulated, tuple(contents), tuple(notes))
 
 

@@ -8,7 +8,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.fitting.keep_out import MAX_NAME_CHARACTERS
 from phantommap.maps.board import Board
 from phantommap.maps.geometry import MAX_SIDE_MM, Patch, Placement
-from phantommap.maps.limb import plain
+from phantommap.maps.limb import Limb, plain
 from phantommap.session.events import KeepOut, Lifted, Pain, Placed
 from phantommap.session.history import Area, History
 from phantommap.session.journal import Journal, open_journal
@@ -19,6 +19,21 @@ MAX_AREAS = 1000  # on one limb
 SAME_DAY = timedelta(hours=12)  # within which pain may come from another session's touch
 
 
+def check_on_skin(limb: Limb, patch: Patch, option: str) -> None:
+    if not (all(abs(mm) <= 2 * MAX_SIDE_MM for mm in patch) and min(patch[2:]) > 0):
+        raise PhantomMapError(
+            f"{tuple(patch)} is no area of a limb. Give its centre, width and height in "
+            "millimetres.",
+            option=option,
+        )
+    if limb.has_end and patch.y_mm - patch.height_mm / 2 > (limb.length_mm or 0):
+        raise PhantomMapError(
+            f"An area at y {patch.y_mm:g} mm lies beyond the limb's tip, at "
+            f"{limb.length_mm:g} mm. Give x, then y, from the landmark.",
+            option=option,
+        )
+
+
 def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list[KeepOut]:
     """The lines that add named areas to the limb, leaving out those that it has already."""
     limb, lines = history.limb, []
@@ -26,21 +41,10 @@ def keep_out_lines(history: History, areas: Iterable[tuple[str, Patch]]) -> list
     known = {(plain(name), area.patch) for area in own for name in (area.name, "")}
     for typed, given in areas:
         name, patch = " ".join(typed.split()), Patch(*map(float, given))
-        if not (all(abs(mm) <= 2 * MAX_SIDE_MM for mm in patch) and min(patch[2:]) > 0):
-            raise PhantomMapError(
-                f"{tuple(given)} is no area of a limb. Give its centre, width and height in "
-                "millimetres.",
-                option="keep_out",
-            )
+        check_on_skin(limb, patch, option="keep_out")
         if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
             raise PhantomMapError(
                 f"Give the area a name of at most {MAX_NAME_CHARACTERS} printable characters.",
-                option="keep_out",
-            )
-        if limb.has_end and patch.y_mm - patch.height_mm / 2 > (limb.length_mm or 0):
-            raise PhantomMapError(
-                f"An area at y {patch.y_mm:g} mm lies beyond the limb's tip, at "
-                f"{limb.length_mm:g} mm. Give x, then y, from the landmark.",
                 option="keep_out",
             )
         patch = patch._replace(x_mm=limb.wrapped(patch.x_mm))
@@ -60,6 +64,8 @@ def keep_out(journal: Journal, areas: Iterable[tuple[str, Patch]]) -> None:
 def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None = None) -> None:
     """Mask skin that has hurt, with a margin. It is written whatever is wrong with the folder."""
     history = journal.history
+    if (touch := history.last_touch()) and set(touch.sites) & set(sites):
+        unplaced = unplaced or touch.unplaced
     known = {a.recorded for a in history.areas if a.kind == "pain" and a.entry.limb == history.limb}
     known &= set(journal.session.pain)
     if areas := tuple(area for area in map(sore_around, dict.fromkeys(sites)) if area not in known):
@@ -68,9 +74,9 @@ def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None =
 
 def last_touched(journal: Journal) -> list[Patch]:
     """The skin that pain is put down to when no touch is under way."""
-    time, sites = journal.history.last_touch() or (None, [])
-    recent = time and datetime.now(UTC) - time < SAME_DAY
-    return sites if recent or journal.session.last_touch else []
+    touch = journal.history.last_touch()
+    recent = touch and datetime.now(UTC) - touch.time < SAME_DAY
+    return touch.sites if touch and (recent or journal.session.last_touch) else []
 
 
 def pain_notice(history: History, sites: Sequence[Patch]) -> str:
@@ -79,7 +85,7 @@ def pain_notice(history: History, sites: Sequence[Patch]) -> str:
             "Nothing has been touched yet, so NO area was masked. Ask where it hurts, and keep "
             "that area out before going on."
         )
-    return " ".join(["That area will not be touched again.", *history.uploads_due])
+    return " ".join(["That area will not be touched again.", *history.warnings])
 
 
 def report_late_pain(path: Path | str) -> str:

@@ -116,6 +116,7 @@ class Touched(Event, frozen=True):
     """Written before a touch, so that late pain can be placed even if no answer follows."""
 
     sites: tuple[Patch, ...]
+    unplaced: str | None = None  # see `Pain`
 
 
 class Trial(Event, frozen=True):

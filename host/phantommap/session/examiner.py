@@ -64,7 +64,7 @@ class Examiner:
         if still or any(map(history.forbids, sites)):
             return False
         if sites and sites != self._last_sites:
-            self.journal.append(Touched(sites, time=datetime.now(UTC)))
+            self.journal.append(Touched(sites, self.stimulator.unplaced, time=datetime.now(UTC)))
             self._last_sites = sites
         return True
 
@@ -151,7 +151,7 @@ class Examiner:
             except PhantomMapError as error:  # going on would touch what was meant to be spared
                 self.pause(f"That area is NOT kept out. {error}")
             else:
-                self.person.say(" ".join(["That area is kept out.", *self.history.uploads_due]))
+                self.person.say(" ".join(["That area is kept out.", *self.history.warnings]))
         else:
             self.person.say("That cannot be done at this point.")
 

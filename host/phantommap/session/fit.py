@@ -92,6 +92,8 @@ def _session_from(
             )
         read_header(source)  # or say that it is none
         return draft_session(source, intake)
+    if (intake.keep_out or intake.keep_out_files) and not save:
+        raise PhantomMapError("Keep-out areas last only in a session. Save one.", option="save")
     if save and not is_new(save):
         raise PhantomMapError(f"{save} exists, and a session is never replaced. Use another name.")
     # Unless saved, the session is only in memory, under a name that no file has.

@@ -37,6 +37,12 @@ class Entry(NamedTuple):
     limb: Limb  # the shape that its positions are on
 
 
+class LastTouch(NamedTuple):
+    time: datetime
+    sites: list[Patch]
+    unplaced: str | None  # see `events.Pain`
+
+
 @dataclass(frozen=True)
 class Area:
     """Forbidden skin."""
@@ -141,7 +147,11 @@ class History:
     @cached_property
     def notices(self) -> list[str]:
         """What was assumed in carrying areas into this session."""
-        notices = []
+        notices = [
+            f"{name} is empty. If it was a session, its painful areas are lost: restore it."
+            for name, (_, size_bytes, _) in journals_beside(self.session.path).items()
+            if not size_bytes
+        ]
         for area in self.areas:
             source, limb = area.entry.session, area.entry.limb
             start = f"The painful and keep-out areas of {source.path}"
@@ -240,16 +250,22 @@ class History:
         due = (socket.upload_due() for socket in self.sockets.values())
         return list(filter(None, due))
 
-    def last_touch(self) -> tuple[datetime, list[Patch]] | None:
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Those, and one for each socket that was planned on skin that is now forbidden."""
+        outdated = (socket.plan_outdated() for socket in self.sockets.values())
+        return [*self.uploads_due, *filter(None, outdated)]
+
+    def last_touch(self) -> LastTouch | None:
         """When and where the limb was last touched, in any session."""
         placeable = [s for s in self.sessions if not self.limb.mismatch(s.limb)]
         touches = [(s.last_touch, s) for s in placeable if s.last_touch]
         if not touches:
             return None
         touch, source = max(touches, key=lambda each: (each[0].time, each[1] is self.session))
-        return touch.time, [
-            p for site in touch.sites for p in carried(self.limb, site, source.limb)
-        ]
+        sites = [p for site in touch.sites for p in carried(self.limb, site, source.limb)]
+        unplaced = touch.unplaced if isinstance(touch, events.Touched) else None
+        return LastTouch(touch.time, sites, unplaced)
 
     # Reading the entries
 

@@ -18,7 +18,7 @@ from phantommap.session.areas import keep_out_lines
 from phantommap.session.events import Comfort, Described, KeepOut
 from phantommap.session.history import history_of
 from phantommap.session.journal import is_new
-from phantommap.session.manual import grid_of
+from phantommap.session.manual import ManualGrid, grid_of
 from phantommap.session.person import Field, Person
 from phantommap.session.record import Session, read_session
 from phantommap.session.wearer import headers_beside, new_header
@@ -47,6 +47,7 @@ class Intake:
     amputation: str | None = None
     keep_out: Sequence[str | tuple[str, Patch]] = ()  # as typed, or a name and a patch
     keep_out_files: Sequence[Path] = ()
+    spacing: int | None = None  # of the grid whose squares those name, if it is a new one
 
 
 def draft_session(
@@ -59,7 +60,8 @@ def draft_session(
         landmark, facing = intake.landmark or limb.landmark or None, intake.facing or limb.facing
         intake = replace(intake, side=side, landmark=landmark, facing=facing)
     session = _asked(path, intake, person or Person()) if is_new(path) else _resumed(path, intake)
-    square = grid_of(session).square_named
+    grid = ManualGrid(session.limb, intake.spacing) if intake.spacing else grid_of(session)
+    square = grid.square_named
     areas = [
         parse_keep_out(each, session.limb, square) if isinstance(each, str) else each
         for each in intake.keep_out

@@ -11,6 +11,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import PROBE_MM
 from phantommap.maps.geometry import Patch
 from phantommap.maps.limb import Limb
+from phantommap.session.history import history_of
 from phantommap.session.person import Position, Question
 from phantommap.session.record import Session
 from phantommap.session.stimulator import Delivery, Stimulator
@@ -123,8 +124,9 @@ class ManualGrid:
 
 
 def grid_of(session: Session) -> ManualGrid:
-    """The grid that the session was last pressed on, or else the one that it would be."""
-    spacings_mm = (each.spacing_mm for each in reversed(session.coverages) if each.spacing_mm)
+    """The grid that the session, or else the limb, was last pressed on."""
+    coverages = [c for each in (*history_of(session).sessions, session) for c in each.coverages]
+    spacings_mm = (each.spacing_mm for each in reversed(coverages) if each.spacing_mm)
     return ManualGrid(session.limb, next(spacings_mm, DEFAULT_SPACING_MM))
 
 

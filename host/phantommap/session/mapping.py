@@ -1,14 +1,12 @@
 """From a journal to its map, and how far that map can be trusted."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from phantommap.errors import PhantomMapError
-from phantommap.fitting.search import Search
 from phantommap.learn.calibration import Calibration
 from phantommap.learn.names import SVM_METHODS
 from phantommap.learn.questions import Estimate, Method, Observation, Probe
@@ -38,7 +36,10 @@ class FoundMap:
     def warnings(self) -> list[str]:
         """What was assumed of the limb's other sessions, and which sockets need an upload."""
         history = history_of(self.session)
-        return [*history.problems, *history.notices, *history.uploads_due]
+        warnings = [*history.problems, *history.notices, *history.warnings]
+        if self.session.pain and not self.session.path.exists():
+            warnings.append("The sheet's painful points protect nobody until it is saved.")
+        return warnings
 
     def summary(self) -> dict[str, Any]:
         """Plain values, for JSON. Areas are of true skin; two-finger skin counts for both."""
@@ -128,10 +129,6 @@ def unexamined_percent(estimate: Estimate) -> float | None:
         return None
     areas_mm2 = estimate.limb.cell_areas_mm2(estimate.grid) * (estimate.labels != UNKNOWN)
     return float(100 * areas_mm2[~estimate.examined].sum() / max(areas_mm2.sum(), 1))
-
-
-def not_found(estimate: Estimate, fingers: Sequence[int]) -> str:
-    return Search.of(estimate).not_found(fingers)
 
 
 def as_prior(earlier: Session, limb: Limb) -> Prior:

@@ -58,9 +58,11 @@ def change_limb(
 
 def _sore_sites(history: History, text: str) -> list[Patch]:
     if plain(text) != "last":
-        return [parse_keep_out(text, history.limb, grid_of(history.session).square_named).patch]
+        area = parse_keep_out(text, history.limb, grid_of(history.session).square_named)
+        areas.check_on_skin(history.limb, area.patch, option="pain")
+        return [area.patch]
     if touch := history.last_touch():
-        return touch[1]
+        return touch.sites
     raise PhantomMapError("This limb has not been touched yet. Give the area.", option="pain")
 
 
@@ -106,7 +108,7 @@ def overview(history: History) -> dict[str, Any]:
         "lifted": [_area(history, area) for area in history.lifted],
         "sockets": [_socket(history, socket) for socket in history.sockets.values()],
         "needs_upload": bool(history.uploads_due),
-        "uploads_due": history.uploads_due,
+        "warnings": history.warnings,
         "notices": history.notices,
         "problems": history.problems,
     }

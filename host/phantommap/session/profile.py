@@ -12,10 +12,10 @@ from phantommap.session.events import Fitted, Uploaded
 from phantommap.session.history import history_of
 from phantommap.session.journal import open_journal
 from phantommap.session.record import read_session
-from phantommap.session.rig import Rig, is_profile_of
+from phantommap.session.rig import Rig, is_profile_of, owner_of
 from phantommap.session.sitting import Sitting
 from phantommap.session.wearer import headers_beside, journals_in, same_wearer
-from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES, SIDES
+from phantommap_protocol.codes import ALL_ACTUATORS, MODALITIES
 from phantommap_protocol.profile import Profile
 
 
@@ -53,7 +53,7 @@ def other_limb(sit: Sitting) -> str | None:
     if stored is None:
         return None
     if not is_profile_of(stored, header):
-        return f"{stored.wearer!r}" + f" ({SIDES[stored.side]} arm)" * bool(stored.side)
+        return owner_of(stored)
     kin = (each for each in headers_beside(sit.session.path) if same_wearer(each, header))
     two_arms = {"left", "right"} <= {header.side, *(each.side for each in kin)}
     socket = sit.history.sockets.get(sit.attached().board.hash)
@@ -154,7 +154,7 @@ def feedback(sit: Sitting, forces: Source | Iterable[Sequence[float]], **options
 
 
 def mask_before_use(device: Device, folder: Path) -> list[str]:
-    """For a use that names no session: give a socket the masks that its limb has gained.
+    """For a use that names no session: give a socket its limb's latest masks and comfort.
 
     It looks for the limb among the folder's sessions, and returns what the operator should know.
     """
@@ -166,11 +166,13 @@ def mask_before_use(device: Device, folder: Path) -> list[str]:
         history = history_of(read_session(path))
         history.check()
         socket = history.sockets.get(device.board.hash)
-        if stored and socket and socket.uploads and history.masked(device.board) - stored.masked:
+        if not (stored and socket and socket.uploads):
+            continue
+        if history.masked(device.board) - stored.masked or socket.upload_due():
             with open_journal(path) as journal:
                 Rig(device, journal)
                 device.end()
-            return [f"The socket now masks the forbidden skin of {path}. Arm it again."]
+            return [f"The socket now has the masks and comfort of {path}. Arm it again."]
     return []
 
 

@@ -86,8 +86,10 @@ class Session:
                 self.last_touch = event
             case events.Trial():
                 self.trials.append(event)
-                if event.sites and not isinstance(self.last_touch, events.Touched):
-                    self.last_touch = event  # format 1 and sheets record no touches
+                # Format 1 records no touches. A sheet's rows were not touched when it was read.
+                pressed = all(each.board or each.spacing_mm for each in self.coverages[-1:])
+                if event.sites and pressed and not isinstance(self.last_touch, events.Touched):
+                    self.last_touch = event
             case events.Undo():
                 del self.trials[-1:]
             case events.Corrected():

@@ -42,6 +42,10 @@ def is_profile_of(profile: Profile, header: Header) -> bool:
     return plain(profile.wearer) == plain(header.pseudonym) and not other_arm
 
 
+def owner_of(profile: Profile) -> str:
+    return f"{profile.wearer!r}" + f" ({SIDES[profile.side]} arm)" * bool(profile.side)
+
+
 class Rig(Stimulator):
     """Making one begins a session on the board, which suspends feedback.
 
@@ -64,6 +68,7 @@ class Rig(Stimulator):
         stored = None if self.board.is_matrix else device.profile()
         fits = stored and stored.board_hash.hex() == self.board.hash
         self._stored = stored if stored and fits and is_profile_of(stored, header) else None
+        self.stranger = stored if fits and not self._stored else None  # another limb's profile
         # Seals hold for one spelling of the name.
         self.wearer = self._stored.wearer if self._stored else wearer_key(header.pseudonym)
         stored_side = self._stored.side if self._stored else 0
@@ -174,13 +179,16 @@ class Rig(Stimulator):
         socket = history.sockets.get(board.hash)
         if masked - (socket.held if socket else set()):
             self._record_masks(masked, stored=False)
-        for site in history.masks(board, self.placement):
-            if site not in self.masks:
-                self.device.mask(site)
-                self.masks.append(site)
+        self.refuse(history.masks(board, self.placement))
         upload = self._upload()
         if self._stored and upload and upload.masked != masked:
             self._record_masks(masked, stored=True)
+
+    def refuse(self, sites: Sequence[Site]) -> None:
+        for site in sites:
+            if site not in self.masks:
+                self.device.mask(site)
+                self.masks.append(site)
 
     def _record_masks(self, actuators: set[int], stored: bool) -> None:
         self._journal.append(Masked(self.board_id, self.board, tuple(sorted(actuators)), stored))

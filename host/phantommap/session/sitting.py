@@ -12,9 +12,10 @@ from phantommap.session.events import Simulated
 from phantommap.session.examiner import Examiner
 from phantommap.session.history import History, history_of
 from phantommap.session.journal import Journal, is_new, open_journal
+from phantommap.session.masks import actuator_site
 from phantommap.session.person import Person, Scene
 from phantommap.session.record import Session
-from phantommap.session.rig import Rig
+from phantommap.session.rig import Rig, owner_of
 from phantommap.session.staircase import NOTICE, Staircase
 from phantommap.session.stimulator import Stimulator
 
@@ -71,6 +72,7 @@ class Sitting:
     @contextmanager
     def on_board(self) -> Iterator[tuple[Examiner, Rig]]:
         rig = Rig(self.attached(), self.journal)
+        self._beware_of_stranger(rig)
         scene = replace(self._scene(), placement=rig.placement, size_mm=rig.board.size_mm)
         with self.person.attending(scene):  # the board's own deadlines end a touch
             yield Examiner(self.journal, rig, self.person), rig
@@ -95,6 +97,18 @@ class Sitting:
             f" Check first that the top left corner of {rig.board.name} is at "
             f"x {self.session.limb.wrapped(at.x_mm):g}, y {at.y_mm:g} mm{turned}."
         )
+
+    def _beware_of_stranger(self, rig: Rig) -> None:
+        """Another limb's profile may only mean a mistyped pseudonym or side, so its masks hold."""
+        if (stored := rig.stranger) is None:
+            return
+        owner, path = owner_of(stored), self.session.path
+        holds = f"The board holds the profile of {owner}, and {path} is not theirs."
+        if not stored.masked:
+            self.person.say(holds)
+        elif not self.person.confirm(f"{holds} Is it really on another limb now?"):
+            rig.refuse([actuator_site(rig.board, actuator) for actuator in stored.masked])
+            self.person.say(f"{holds} The actuators that it masks stay still.")
 
     def _scene(self) -> Scene:
         sleep = self.device.clock.sleep if self.device else time.sleep
@@ -124,5 +138,5 @@ def sitting(
         try:
             yield Sitting(journal, person, device)
         finally:
-            for notice in journal.history.uploads_due:
+            for notice in journal.history.warnings:
                 person.say(notice)

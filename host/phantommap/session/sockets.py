@@ -162,6 +162,17 @@ class Socket:
             )
         return None
 
+    def plan_outdated(self) -> str | None:
+        fitting = self.fitting
+        if self.board_ids or self.uploads or not (fitting and self.fixed and self.fitted_in):
+            return None
+        if not (stray := sorted(set(fitting.active) & self.masked())):
+            return None
+        return (
+            f"The plan of {self.board.name} has actuator {', '.join(map(str, stray))} on forbidden "
+            f"skin. Do not drill or print from its files: fit {self.fitted_in.path} again."
+        )
+
     def hear(
         self,
         event: events.Lasting,

@@ -1,5 +1,6 @@
 """The limb as the operator's page shows it, and what pointing at it means."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,11 +62,19 @@ class LimbView:
         return KeepOutArea(self._area_around(np.array(positions)), action.text)
 
     def _area_around(self, positions: np.ndarray) -> Patch:
+        """The smaller of a rectangle laid on the skin and a stretch of the limb's rings."""
         limb = self.session.limb
         middle = positions[limb.distance_mm(positions[:, None], positions).max(axis=1).argmin()]
-        offsets_mm = np.array(limb.offsets_mm(middle, positions))
-        centre = limb.moved(middle, *(offsets_mm.min(axis=1) + offsets_mm.max(axis=1)) / 2)
-        sides_mm = 2 * np.abs(limb.offsets_mm(centre, positions)).max(axis=1) + 1
-        width_mm, height_mm = np.ceil(sides_mm.clip(LEAST_AREA_MM)).tolist()
-        x_mm, y_mm = centre.round(1).tolist()
-        return Patch(limb.wrapped(x_mm), y_mm, width_mm, height_mm)
+        laid_mm, ringed_mm = np.transpose(limb.offsets_mm(middle, positions)), positions - middle
+        ringed_mm[:, 0] = limb.around_mm(ringed_mm[:, 0])
+        laid_centre = limb.moved(middle, *(laid_mm.min(axis=0) + laid_mm.max(axis=0)) / 2)
+        ringed_centre = middle + (ringed_mm.min(axis=0) + ringed_mm.max(axis=0)) / 2
+        ringed_mm[:, 0] *= limb.scale(ringed_centre[1])
+        areas = []
+        for centre, offsets_mm in (laid_centre, laid_mm), (ringed_centre, ringed_mm):
+            x_mm, y_mm = centre.round(1).tolist()
+            width_mm, height_mm = np.ceil(np.ptp(offsets_mm, axis=0).clip(LEAST_AREA_MM)).tolist()
+            area = Patch(limb.wrapped(x_mm), y_mm, width_mm, height_mm)
+            short_mm = max(0, -limb.depths_mm(positions, (0, 0), area).min())
+            areas.append(area.grown(math.ceil(short_mm)))
+        return min(areas, key=lambda area: area.width_mm * area.height_mm)
