@@ -19,7 +19,6 @@ NEAREST_MM = 3.0  # closer touches than this all count about the same
 # Some guessers tend to give their last answer again. The chance that they do, and how many such.
 HABITS = {0.0: 0.8, 0.4: 0.1, 0.75: 0.1}
 HABIT_MM = 25.0
-RASTER_SHARE = 0.7  # of the touches lie next to the one before
 
 _HOLDS = (np.arange(2**PARTS)[:, None] >> np.arange(PARTS) & 1).astype(float)  # (answer, part)
 
@@ -29,16 +28,17 @@ class Coherence(NamedTuple):
     power: float  # how far below 0 a guesser's log odds would be expected
 
 
-def coherence(points: Floats, questions: NDArray[np.intp], answers: NDArray[np.intp]) -> Coherence:
-    """`points` (site, 3) were touched in these `questions`. Answers have a bit for each part."""
+def coherence(
+    points: Floats, questions: NDArray[np.intp], answers: NDArray[np.intp], unordered: int
+) -> Coherence:
+    """`points` (site, 3) were touched in these `questions`. Answers have a bit for each part.
+
+    So many questions at the start are in no order, and can show no habit.
+    """
     count, numbers = len(answers), np.arange(len(answers))
     if count < 2:
         return Coherence(0.0, 0.0)
     sites = np.bincount(questions)
-    if sites.max() == 1 and _in_raster(points):
-        # In that order the last answers alone would foretell the next, on a true map too.
-        order = np.random.default_rng(0).permutation(count)
-        points, answers = points[order], answers[order]
     in_question = (questions == numbers[:, None]).astype(np.float32)
     # A guesser's answers come at their own rates, which are learnt as the session goes on.
     given = np.eye(len(_HOLDS))[answers]
@@ -73,13 +73,9 @@ def coherence(points: Floats, questions: NDArray[np.intp], answers: NDArray[np.i
     starts = sites.cumsum() - sites
     far = squares[starts[1:], starts[:-1]] > HABIT_MM**2
     again = (answers[1:] == answers[:-1]) / guessed[numbers, answers][1:]
-    return Coherence(float(log_odds) - _habit_gain(again, far), float(min(powers)))
-
-
-def _in_raster(points: Floats) -> bool:
-    apart = apart_mm(points, points)
-    spacing_mm = np.where(apart > 1, apart, np.inf).min(axis=1)
-    return bool(np.mean(np.diag(apart, 1) <= 1.7 * spacing_mm[1:]) > RASTER_SHARE)
+    return Coherence(
+        float(log_odds) - _habit_gain(again[unordered:], far[unordered:]), float(min(powers))
+    )
 
 
 def _habit_gain(again: Floats, far: NDArray[np.bool_]) -> float:

@@ -1,5 +1,6 @@
 """Whether a session's answers can be believed, whichever method asked the questions."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -18,8 +19,9 @@ GUESSED_FALSE_ALARMS = (0.05, 0.5, 0.9)
 # A short session is believed unless it speaks for guessing. The more that it could have shown, the
 # more it has to speak for a map.
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -math.log(100), math.log(15)
-FULL_TOUCHES, RISE, RISE_PER_POWER = 80, 4.0, 2.5
-SETTLED_LOG_ODDS = 7.0  # no more checks are needed
+RISE, FULL_TOUCHES = 4.0, 80
+RISE_PER_POWER, POWER_TOUCHES = 3.0, 30
+SETTLED_LOG_ODDS = 4.5  # so far above what is needed, and above 0, no more checks are made
 UNIFORM_SHARE = 0.85  # of touches: with so many answered alike, only blanks can tell
 FEWEST_BLANKS = 5  # for that
 STRAY_SHARE = 0.08  # of touches: so few fingers, if none is confirmed, may all be imagined
@@ -62,10 +64,16 @@ class Reliability:
         return honest - guessed + (0 if self.uniform else self.coherence.log_odds)
 
     @property
-    def guessing(self) -> bool:
+    def needed_log_odds(self) -> float:
         power = 0 if self.uniform else self.coherence.power
-        rise = min(self.touches / FULL_TOUCHES, 1) ** 2 * (RISE + RISE_PER_POWER * power)
-        return self.map_log_odds < min(LEAST_LOG_ODDS + rise, MOST_LOG_ODDS)
+        full, some = (min(self.touches / count, 1) ** 2 for count in (FULL_TOUCHES, POWER_TOUCHES))
+        return min(
+            LEAST_LOG_ODDS + RISE * full + RISE_PER_POWER * some * power, MOST_LOG_ODDS * full**0.5
+        )
+
+    @property
+    def guessing(self) -> bool:
+        return self.map_log_odds < self.needed_log_odds
 
     @property
     def wants_blanks(self) -> bool:
@@ -75,7 +83,9 @@ class Reliability:
 
     @property
     def wants_repeats(self) -> bool:
-        return not self.uniform and self.map_log_odds < SETTLED_LOG_ODDS
+        return (
+            not self.uniform and self.map_log_odds < max(self.needed_log_odds, 0) + SETTLED_LOG_ODDS
+        )
 
     @property
     def doubt(self) -> str | None:
@@ -124,8 +134,15 @@ def assess(observations: Sequence[Observation], surface: Surface) -> Reliability
             repeats.append(latest[key] == felt)
         latest[key] = felt
 
-    # Of a long session, answers from all through it.
-    compared = touches[:: len(touches) // (MOST_COMPARED + 1) + 1]
+    # Up to the first check, the order may be a sheet's: by column, or even by finger. There the
+    # last answers alone would foretell the next, on a true map too.
+    leading = itertools.takewhile(
+        lambda each: each.probe.kind == "map" and each.probe.sites, observations
+    )
+    unordered = sum(each.fingers is not None for each in leading)
+    order = np.r_[np.random.default_rng(0).permutation(unordered), unordered : len(touches)]
+    stride = len(touches) // (MOST_COMPARED + 1) + 1
+    compared = [touches[index] for index in order[::stride]]
     points = surface.points_mm([site for sites, _ in compared for site in sites])
     questions = np.repeat(np.arange(len(compared)), [len(sites) for sites, _ in compared])
     answers = np.array([felt for _, felt in compared], np.intp)
@@ -139,7 +156,7 @@ def assess(observations: Sequence[Observation], surface: Surface) -> Reliability
         false_alarms=sum(map(bool, blanks)),
         repeats=len(repeats),
         consistent=sum(repeats),
-        coherence=coherence(points, questions, answers),
+        coherence=coherence(points, questions, answers, -(-unordered // stride)),
         uniform=max(counts.values(), default=0) > UNIFORM_SHARE * len(touches),
         confirmed=bool((agree & (apart_mm(points, points) <= CONFIRMING_MM)).any()),
     )

@@ -72,6 +72,14 @@ def test_a_sheet_in_raster_order_is_no_habit(axis):
     assert assess(answers, PATCH).doubt is None
 
 
+@pytest.mark.parametrize("order", [lambda s: s.col, lambda s: s.row, lambda s: s.col // 20])
+def test_a_sheet_may_be_sorted_in_any_way_and_be_followed_by_a_session(order):
+    sites = sorted((site for site in FINE if site.row % 20 == 4), key=order)
+    answers = [answer([site], site.col // 20 + 1) for site in sites]
+    assert assess(answers, PATCH).doubt is None
+    assert assess([*answers, answer([]), answers[0]], PATCH).doubt is None
+
+
 def test_a_coin_toss_on_a_sheet_is_guessing():
     tosses = (np.random.default_rng(seed).integers(2, size=len(FINE)) for seed in range(20))
     sheets = ([answer([s], *[2] * n) for s, n in zip(FINE, each, strict=True)] for each in tosses)

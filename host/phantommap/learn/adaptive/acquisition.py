@@ -36,7 +36,7 @@ SEAT_REACH_MM = 12.0  # answers further from a seat say little of it
 SEAT_GAIN, FIND_GAIN = 0.3, 0.7  # of what a finger lacks: the shares that one answer makes good
 FRESH_REFINEMENT = 3.0  # beside a region that one answer has found
 FOLLOW_UP = 4  # answers that a find needs
-LEAST_SOCKET_GAIN = 0.002  # in fingers served: no answer is asked for less
+LEAST_SOCKET_GAIN = 0.001  # in fingers served: no answer is asked for less
 
 ASKED_MM = 1.0  # an answer tells little that one this close has not
 SETTLED = 0.01  # a fixed site whose label is less doubtful than this is not asked again
