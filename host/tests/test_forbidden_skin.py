@@ -11,6 +11,7 @@ from phantommap.session import areas, events
 from phantommap.session.history import history_of
 from phantommap.session.journal import open_journal
 from phantommap.session.manual import grid_of
+from phantommap.session.mapping import visit_map
 from phantommap.session.overview import change_limb
 
 TAPER = {"girths": "0:260, 60:235, 110:190", "length": 140}
@@ -82,3 +83,24 @@ def test_no_area_goes_without_a_word(tmp_path):
         change_limb("b.jsonl", pm.Intake("P02", **TAPER), pain=["50,240,10"])
     (tmp_path / "emptied.jsonl").touch()
     assert "emptied.jsonl is empty" in history_of(pm.read_session("a.jsonl")).notices[0]
+
+
+def test_a_tape_s_reading_names_the_skin_that_the_screen_described():
+    history = change_limb("p.jsonl", pm.Intake("P01", **TAPER), pain=["82R,115,10", "82L,115,10"])
+    right, left = (history.limb.describe(area.patch[:2]) for area in history.areas)
+    assert "82 mm right" in right and "82 mm left" in left
+    with pytest.raises(pm.PhantomMapError, match="centimetres"):
+        change_limb("p.jsonl", pain=["3,6,2"])
+
+
+def test_slips_in_describing_a_limb_are_pointed_out():
+    change_limb("a.jsonl", pm.Intake("P01", **TAPER))
+    assert "also has: P01" in change_limb("b.jsonl", pm.Intake("PO1")).notices[0]
+    assert "was 260" in change_limb("c.jsonl", pm.Intake("P01", circumference=154)).notices[0]
+
+
+def test_later_pain_leaves_an_earlier_visit_s_map_as_it_was():
+    before = visit_map(saved_sheet("a.jsonl")).labels
+    change_limb("b.jsonl", pm.Intake("P01"), pain=["45,50,20"])
+    assert (visit_map(pm.read_session("a.jsonl")).labels == before).all()
+    assert pm.estimate_map(pm.read_session("a.jsonl")).labels[50, 45] == -1

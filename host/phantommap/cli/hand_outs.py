@@ -1,4 +1,4 @@
-"""What `calibrate` puts beside a session before it asks: the limb's shape, and the grid."""
+"""What is put beside a session before anything is asked: the limb's shape, and the grid."""
 
 import zlib
 from pathlib import Path

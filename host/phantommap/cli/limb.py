@@ -51,11 +51,12 @@ def command(path: Path, intake: "Intake", as_json: bool, **changes: Any) -> None
       phantommap limb p01.jsonl --keep-out graft=30,60,20,10 --keep-out scar=C4:D5
       phantommap limb p01.jsonl --lift graft --reason "healed"
     """
+    from phantommap.cli.hand_outs import show_shape
     from phantommap.cli.operators import person_for
     from phantommap.session.overview import change_limb, overview
 
     with person_for(None, None) as person:
-        known = overview(change_limb(path, intake, person, **changes))
+        known = overview(change_limb(path, intake, person, check_shape=show_shape, **changes))
     if as_json:
         print_json(known)
     else:
@@ -65,8 +66,10 @@ def command(path: Path, intake: "Intake", as_json: bool, **changes: Any) -> None
         next_step("settle what is named above; until then nothing is touched or fitted")
     elif any(s["needs_upload"] or (s["uploaded"] and lifted) for s in known["sockets"]):
         next_step(f"with each of the limb's sockets attached, phantommap upload {quoted(path)}")
+    elif any(socket["fingers"] for socket in known["sockets"]):
+        next_step(f"with the socket attached, phantommap comfort {quoted(path)}, or recheck")
     else:
-        next_step(f"phantommap calibrate {quoted(path)}, or layout, assign or report")
+        next_step(f"phantommap calibrate {quoted(path)}, with --manual if there is no array")
 
 
 def _print(known: dict[str, Any]) -> None:
@@ -98,6 +101,8 @@ def _print(known: dict[str, Any]) -> None:
                 for a in known["areas"]
             ),
         )
+        for area in (each for each in known["areas"] if each["placed"]):
+            click.echo(f"The middle of {area['label']} is {area['by_tape']}.")
     else:
         click.echo("No painful or keep-out area.")
     if known["lifted"]:

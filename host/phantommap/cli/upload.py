@@ -74,6 +74,9 @@ def command(
             click.echo(
                 f"Masked as painful or kept out: {', '.join(map(str, sorted(profile.masked)))}."
             )
+        if lost := sorted(set(profile.fingers) - {0, *(profile.fingers[a] for a in used)}):
+            names = ", ".join(NAMES[finger] for finger in lost)
+            click.echo(f"That leaves no feedback for: {names}. Fit the socket again to restore it.")
         if unmeasured:
             click.echo(f"Comfort is not set for {' or '.join(unmeasured)}: a low default applies.")
     if unmeasured:

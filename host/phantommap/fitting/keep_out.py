@@ -32,7 +32,10 @@ class NamedArea(NamedTuple):
 
 
 def parse_keep_out(text: str, limb: Limb | None = None, square: Squares | None = None) -> NamedArea:
-    """Such as "graft=30,60,20x10" or "scar=C4:E6". Between semicolons, commas are decimal."""
+    """Such as "graft=30,60,20x10", "30R,60,20" or "scar=C4:E6".
+
+    Between semicolons, commas are decimal.
+    """
     name, _, place = text.rpartition("=")
     if _SQUARES.fullmatch(place.strip().upper()):
         return _named(name, _squares(place, limb, square))
@@ -41,6 +44,8 @@ def parse_keep_out(text: str, limb: Limb | None = None, square: Squares | None =
     factor = 10 if units == {"cm"} and place.endswith("cm") else 1
     separators = r"[\s;x×]+" if ";" in place else r"[\s,x×]+"
     words = re.split(separators, place.replace("cm" if factor > 1 else "mm", " ").strip())
+    taped = re.fullmatch(r"(.+)([rl])", words[0])  # to the right or left, round its own ring
+    words[0] = taped[1] if taped else words[0]
     numbers = [n * factor for n in map(to_number, words) if n is not None]
     whole = len(numbers) == len(words) and len(numbers) in (3, 4)
     if not whole or min(numbers[2:]) <= 0 or max(map(abs, numbers)) > MAX_LENGTH_MM:
@@ -49,7 +54,11 @@ def parse_keep_out(text: str, limb: Limb | None = None, square: Squares | None =
             "X,Y,WIDTH,HEIGHT or X,Y,DIAMETER, or its squares on the printed grid. A name may come "
             "first: graft=30,60,20,10 or scar=C4:E6."
         )
-    return _named(name, Patch(numbers[0], numbers[1], numbers[2], numbers[-1]))
+    if not units and max(numbers[2:]) < LEAST_SIDE_MM and max(map(abs, numbers)) < LEAST_SPAN_MM:
+        raise PhantomMapError(f"{text!r} may be in centimetres. End it with its unit, cm or mm.")
+    if taped:
+        numbers[0] *= (1 if taped[2] == "r" else -1) / float((limb or Limb()).scale(numbers[1]))
+    return _named(name, Patch(round(numbers[0], 3), numbers[1], numbers[2], numbers[-1]))
 
 
 def read_keep_out(

@@ -76,6 +76,7 @@ def compile_module(source: bytes, name: str, arch: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         text, output = Path(folder, "module.py"), Path(folder, "module.mpy")
         text.write_bytes(source)
-        options = [f"-march={arch}", "-s", name, "-o", str(output)]
+        # No line numbers or asserts, which spares the heap. The firmware prints no tracebacks.
+        options = [f"-march={arch}", "-O3", "-s", name, "-o", str(output)]
         subprocess.run([mpy_cross.mpy_cross, *options, str(text)], check=True)
         return output.read_bytes()

@@ -140,4 +140,8 @@ def _most_pressing(device: Device, status: Status) -> str:
         return "Run `phantommap calibrate SESSION` with the wearer."
     if status.mode == Mode.FEEDBACK:
         return "Watch it with `phantommap monitor`, or release it with `phantommap stop`."
+    if status.profile == ProfileState.MISSING:
+        return (
+            "Run `phantommap selftest` off the limb; then `comfort` and `upload` with the wearer."
+        )
     return explain_profile(status.profile)[1]

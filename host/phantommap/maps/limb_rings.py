@@ -19,7 +19,7 @@ Floats = NDArray[np.floating]
 SPOKES = 72
 RING_STEP_MM = 2.0
 MIN_GIRTH_MM = 50  # less than an infant's wrist
-MIN_LENGTH_MM = 25
+MIN_LENGTH_MM = 20
 MAX_GIRTHS = 100
 
 

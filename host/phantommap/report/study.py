@@ -21,7 +21,7 @@ from phantommap.maps.limb import plain
 from phantommap.maps.tables import log
 from phantommap.report.exports import Row, answer_rows, to_csv
 from phantommap.report.regions import felt_cells, unexamined
-from phantommap.session.mapping import answered_calibration, estimate_map, trusted_settings
+from phantommap.session.mapping import answered_calibration, trusted_settings, visit_map
 from phantommap.session.record import Session, read_session
 from phantommap.session.wearer import SUFFIX
 from phantommap_protocol.codes import MODALITIES
@@ -39,16 +39,14 @@ class _Visit:
     def __init__(self, session: Session, number: int) -> None:
         self.session, self.number = session, number
         calibration = answered_calibration(session, trusted_settings(session))
-        self.estimate = calibration.estimate()
+        self.estimate = visit_map(session)
         self.reliability = assess(calibration.observations, calibration.surface)
         touches = (trial for trial in session.trials_for("map") if trial.sites)
         self.modality = "+".join(sorted({plain(trial.modality) for trial in touches}))
 
     @cached_property
-    def unaided(self) -> Estimate:
-        """From this visit's answers alone: a map that began as the last one would agree with it."""
-        session = self.session
-        estimate = estimate_map(replace(session, prior=None)) if session.prior else self.estimate
+    def examined(self) -> Estimate:
+        estimate = self.estimate
         return replace(estimate, labels=np.where(unexamined(estimate), UNKNOWN, estimate.labels))
 
 
@@ -129,7 +127,7 @@ def _finger_rows(visit: _Visit, earlier: list[_Visit]) -> Iterator[Row]:
         "amputation": session.amputation,
         "landmark": session.limb.landmark,
         "circumference_mm": session.limb.circumference_mm,
-        "length_mm": session.limb.length_mm,
+        "length_mm": session.limb.axial_mm or session.limb.length_mm,
         "simulated": int(session.simulated),
         "modality": visit.modality,
         "method": trusted_settings(session).method,
@@ -160,14 +158,14 @@ def _retest(visit: _Visit, earlier: list[_Visit]) -> dict[int, Row]:
     limb = visit.estimate.limb
     for before in reversed(earlier):
         alike = before.modality == visit.modality and not limb.mismatch(before.estimate.limb)
-        if not alike or before.unaided.doubt or visit.unaided.doubt:
+        if not alike or before.examined.doubt or visit.examined.doubt:
             continue
-        one, two = MapOnLimb(before.unaided, limb), MapOnLimb(visit.unaided, limb)
+        one, two = MapOnLimb(before.examined, limb), MapOnLimb(visit.examined, limb)
         if not (shared := one.known(two.positions_mm)).any():
             continue
         weights = two.areas_mm2[shared] / two.areas_mm2[shared].sum()
         cells = [each.at(two.positions_mm[shared])[0] for each in (one, two)]
-        comparison = compare(before.unaided, visit.unaided)
+        comparison = compare(before.examined, visit.examined)
         shift = comparison.shift
         whole = {
             "visit": before.number,

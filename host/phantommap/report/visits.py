@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Estimate
 from phantommap.session.history import history_of
-from phantommap.session.mapping import estimate_map
+from phantommap.session.mapping import visit_map
 from phantommap.session.record import Session
 
 if TYPE_CHECKING:
@@ -41,9 +41,11 @@ def visit(earlier: Session, session: Session, estimate: Estimate) -> Visit:
     if mismatch := session.limb.mismatch(earlier.limb):
         return Visit(earlier, obstacle=f"Of the two sessions, {mismatch}.")
     try:
-        before = estimate_map(earlier)
+        before = visit_map(earlier)
         if before.doubt:
             return Visit(earlier, obstacle=before.doubt)
-        return Visit(earlier, before, compare(before, estimate))
+        return Visit(
+            earlier, before, compare(before, visit_map(session) if session.prior else estimate)
+        )
     except PhantomMapError as error:
         return Visit(earlier, obstacle=str(error))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.compare import Comparison, compare
-from phantommap.session.mapping import estimate_map
+from phantommap.session.mapping import visit_map
 from phantommap.session.record import Session
 from phantommap.session.wearer import same_wearer
 
@@ -23,7 +23,7 @@ def compare_sessions(sessions: Sequence[Session]) -> list[tuple[Session, Session
                 f"{before.path} and {after.path} cannot be compared: {why}. Compare sessions of "
                 "one limb that share a landmark."
             )
-    estimates = [estimate_map(session) for session in ordered]
+    estimates = [visit_map(session) for session in ordered]
     for session, estimate in zip(ordered, estimates, strict=True):
         if estimate.doubt:
             raise PhantomMapError(f"{session.path} gives no map. {estimate.doubt} Leave it out.")

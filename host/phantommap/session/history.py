@@ -27,6 +27,8 @@ from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
 from phantommap.session.wearer import headers_beside, journals_beside, relatives, surely_one_limb
 
+USUAL_SWELLING = 0.05  # of the girth, between visits
+
 
 class Entry(NamedTuple):
     """A lasting line of one of the limb's sessions."""
@@ -152,6 +154,19 @@ class History:
             for name, (_, size_bytes, _) in journals_beside(self.session.path).items()
             if not size_bytes
         ]
+        header, earlier = self.session.header, [s for s in self.sessions if s is not self.session]
+        if not self.session.trials:  # while a slip in describing the limb is easily mended
+            others = sorted({h.pseudonym for h in self._folder if h.named} - {header.pseudonym})
+            if header.named and others and not earlier:
+                known = ", ".join(others[:10])
+                notices.append(f"{header.pseudonym} is new here. The folder also has: {known}.")
+            girths_mm = [each.limb.circumference_mm for each in (*earlier[-1:], self.session)]
+            before_mm, now_mm = girths_mm[0], girths_mm[-1]
+            if before_mm and now_mm and abs(now_mm / before_mm - 1) > USUAL_SWELLING:
+                notices.append(
+                    f"The girth is {now_mm} mm, and was {before_mm}. Check the measurement, and "
+                    "that any cuff or socket still fits."
+                )
         for area in self.areas:
             source, limb = area.entry.session, area.entry.limb
             start = f"The painful and keep-out areas of {source.path}"

@@ -1,7 +1,7 @@
 """From a journal to its map, and how far that map can be trusted."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,16 @@ class FoundMap:
 def estimate_map(session: Session, settings: Settings | None = None) -> Estimate:
     """The session's map, by its own method unless other settings are given."""
     return answered_calibration(session, settings or trusted_settings(session)).estimate()
+
+
+def visit_map(session: Session) -> Estimate:
+    """The map for comparing visits: from this one's answers alone, on the skin that it had.
+
+    A map that began as an earlier one would agree with it, and later pain would seem a change.
+    """
+    calibration = answered_calibration(replace(session, prior=None), trusted_settings(session))
+    calibration.surface = mapped_surface(session, as_then=True)
+    return calibration.estimate()
 
 
 def trusted_settings(session: Session) -> Settings:

@@ -1,6 +1,6 @@
 """What the `limb` command does: changing a limb's forbidden skin, and all that is known of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from phantommap.session.journal import is_new, open_journal
 from phantommap.session.levels import Levels
 from phantommap.session.manual import grid_of
 from phantommap.session.person import Person
+from phantommap.session.record import Session
 from phantommap.session.sockets import Socket
 
 
@@ -31,6 +32,7 @@ def change_limb(
     array: str | None = None,
     reason: str = "",
     yes: bool = False,
+    check_shape: Callable[[Session, Person], None] | None = None,
 ) -> History:
     """Add what `intake` and `pain` say. Lift areas and masks, if `yes` or the person confirms."""
     path, intake, person = Path(path), intake or Intake(), person or Person()
@@ -39,6 +41,8 @@ def change_limb(
             f"There is no session {path}. To start one, say whose it is.", option="wearer"
         )
     session = draft_session(path, intake, person)
+    if intake.scan and check_shape:
+        check_shape(session, person)
     history = history_of(session)
     sore = [site for text in pain for site in _sore_sites(history, text)]
     lifted = {a.id: a for word in lift for a in areas.areas_named(history, word)}
@@ -139,6 +143,7 @@ def _area(history: History, area: Area) -> dict[str, Any]:
         "name": area.name,
         "label": area.label,
         **{name: round(mm, 1) for name, mm in area.patch._asdict().items()},
+        "by_tape": history.limb.describe(area.patch[:2]),
         "placed": not history.limb.mismatch(area.entry.limb),
         "session": str(area.entry.session.path),
         "date": area.entry.time.astimezone().date().isoformat(),

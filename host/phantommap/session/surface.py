@@ -24,10 +24,11 @@ WRAP_GAP_MM = 30
 Cells = NDArray[np.bool_]
 
 
-def mapped_surface(session: Session) -> Surface:
+def mapped_surface(session: Session, as_then: bool = False) -> Surface:
     """All the coverages are mapped, but for forbidden skin and what lies outside the region.
 
     Skin that was examined before it was kept out, or before a region was set, keeps its map.
+    `as_then` leaves out the areas that later visits added.
     """
     limb, grid = session.limb, grid_around(session.coverages, session.limb)
     mapped = np.any([_under(limb, grid, each) for each in session.coverages], axis=0)
@@ -36,6 +37,8 @@ def mapped_surface(session: Session) -> Surface:
         touched[grid.cells(site_of(patch, grid, limb))] = True
     history = history_of(session)
     for area in (each for each in history.areas if history.is_sure(each.entry.session)):
+        if as_then and area.entry.session.header.time > session.header.time:
+            continue
         cells = limb.under(grid, area.patch)
         if area.kind == "pain" or not (cells & touched).any():
             mapped &= ~cells
