@@ -97,9 +97,7 @@ def command(
         step = f"{crooked}{again} --apply"
     elif failed:
         step = f"{again} again, to test the new sites"
-    next_step(
-        step or f"build the socket, then flash, selftest and phantommap comfort {quoted(path)}"
-    )
+    next_step(step or f"build and flash the socket, then phantommap comfort {quoted(path)}")
 
 
 def _move(sit: "Sitting", test: "Verified", failed: tuple[int, ...]) -> dict[str, Any]:

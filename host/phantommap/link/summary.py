@@ -141,7 +141,5 @@ def _most_pressing(device: Device, status: Status) -> str:
     if status.mode == Mode.FEEDBACK:
         return "Watch it with `phantommap monitor`, or release it with `phantommap stop`."
     if status.profile == ProfileState.MISSING:
-        return (
-            "Run `phantommap selftest` off the limb; then `comfort` and `upload` with the wearer."
-        )
+        return "Run `phantommap selftest` off the limb; with the wearer, `comfort` and `upload`."
     return explain_profile(status.profile)[1]
