@@ -217,7 +217,7 @@ def means(runs: list[Figures]) -> Figures:
 
 @click.command(help=__doc__)
 @click.argument("world", type=click.Choice(["patch", "limb"]))
-@click.option("--maps", default=24, show_default=True, type=click.IntRange(1))
+@click.option("--maps", default=20, show_default=True, type=click.IntRange(1))
 @click.option("--style", default="unsure", show_default=True, help="Of the simulated wearer.")
 @click.option("--seed", default=0, show_default=True)
 @click.option("--jobs", default=-1, help="Processes to use; by default one per core.")
