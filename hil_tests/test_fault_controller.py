@@ -8,7 +8,7 @@ from phantommap.sim.parts import Parts
 from phantommap_protocol.codes import Cause, Mode
 
 # Longer than the emulated Pico takes to reach its first I2C write.
-SLOW_TO_BOOT = Parts(boot_ms=350)
+SLOW_TO_BOOT = Parts(boot_ms=400)
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("hang", Cause.WATCHDOG), ("reset", Cause.POWER_ON)])

@@ -5,6 +5,7 @@ import struct
 from array import array
 
 from phantommap_firmware import VERSION, storage
+from phantommap_firmware.arrays.socket import Socket
 from phantommap_firmware.safety.refusal import Refused
 from phantommap_firmware.session import SessionCommands
 from phantommap_protocol import messages, profile
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from phantommap_firmware.arrays.socket import Socket
     from phantommap_firmware.controller import Controller
 
 _TEST_MS = const(300)
@@ -111,7 +111,11 @@ class Commands(SessionCommands):
             controller.feedback.zero(sensors.readings_mn, forces_mn)
         at = put_words(frame, PAYLOAD_AT, forces_mn, FINGER_COUNT)
         at = put_words(frame, at, sensors.readings_mn, FINGER_COUNT)
-        return array.show_outputs(frame, at) - PAYLOAD_AT
+        if isinstance(array, Socket):
+            return put_words(frame, at, array.levels, 2 * array.count) - PAYLOAD_AT
+        sites = array.outputs()
+        frame[at : at + len(sites)] = sites
+        return at + len(sites) - PAYLOAD_AT
 
     def usage(self) -> "tuple[object, ...]":
         if self._controller.usage is None:

@@ -73,8 +73,9 @@ def _socket(board: "dict[str, Any]", board_hash: bytes) -> "Socket":
         trims = decode_trim(board_hash, storage.read(TRIM_FILE))
     except ValueError:
         pass
-    try:  # noqa: SIM105
-        calibrations[:] = decode_motors(board_hash, storage.read(MOTORS_FILE))
+    try:
+        if any(chip["driver"] == "drv2605l" for chip in board["chips"]):
+            calibrations[:] = decode_motors(board_hash, storage.read(MOTORS_FILE))
     except ValueError:
         pass
     counts = new_array("H", bytes(2 * (2 * count + 1)))

@@ -117,11 +117,11 @@ class Pico:
                 continue
             if register == 0xFD:
                 counts = dict.fromkeys(range(16), 0x1000)
-            elif 8 <= register < 0x46:
-                offs = (
-                    int.from_bytes(body[at : at + 2], "little") for at in range(0, len(body), 4)
-                )
-                counts = dict(enumerate(offs, (register - 8) // 4))
+            elif 6 <= register < 0x46:
+                counts = {
+                    (register + at - 8) // 4: int.from_bytes(body[at : at + 2], "little")
+                    for at in range(-register % 4, len(body) - 1, 4)  # each OFF_L
+                }
             else:
                 continue
             yield transfer.end_ns / 1e6, {(transfer.address, c): n for c, n in counts.items()}

@@ -120,7 +120,5 @@ class Matrix:
     def check(self, every_chip: bool) -> None:
         """There is nothing to ask."""
 
-    def show_outputs(self, frame: bytearray, at: int) -> int:
-        sites = b"".join([SITE.pack(site) for site in self._sites])
-        frame[at : at + len(sites)] = sites
-        return at + len(sites)
+    def outputs(self) -> bytes:
+        return b"".join([SITE.pack(site) for site in self._sites])

@@ -5,7 +5,6 @@ from array import array
 from phantommap_firmware.arrays.duty import NOBODY, Duty
 from phantommap_firmware.chips.driver import zero
 from phantommap_protocol.codes import PRESSURE, VIBRATION, Cause, MotorState
-from phantommap_protocol.framing import put_words
 from phantommap_protocol.viper import const, micropython
 
 TYPE_CHECKING = False
@@ -38,7 +37,10 @@ class Socket:
         trims: "list[tuple[int, int] | None]",
         calibrations: bytearray,
     ) -> None:
-        """Starts to release. An empty `trims` leaves every servo untrimmed."""
+        """Starts to release, and leaves to `add_vibrators` what that does not need.
+
+        An empty `trims` leaves every servo untrimmed.
+        """
         self.rows, self.cols = shape
         self.count = count = self.rows * self.cols
         self.period_us = max([driver.period_us for driver in drivers])
@@ -48,12 +50,13 @@ class Socket:
         self._drivers = drivers
         self._order = bytearray(range(count))
         self._duty = Duty(board, self.levels, counts)
-        self._build_groups(board)
+        self._add_servos(board)
         self.untrimmed = count if self.servos else 0
         self.trims: list[tuple[int, int] | None] = [None] * self.untrimmed
         for servo, trim in enumerate(trims[: self.untrimmed]):
-            if trim and self.servos and self.servos.stroke(*trim):
-                self.set_trim(servo, trim)
+            if trim:
+                self._take_trim(servo, trim)
+        self._allow_for_trims()
 
         self.failed_chips = 0
         self.fault = Cause.NONE  # the first since the owner cleared it
@@ -66,44 +69,59 @@ class Socket:
             self._start(driver)
         self.update()
 
-    def _build_groups(self, board: "dict[str, Any]") -> None:
-        """The servos get the slots that the running motors leave, and kicks get what remains."""
-        supply, shared = board["supply"], (self.levels, self.counts, self._order)
-        servos, motors = ([d for d in self._drivers if d.modality == m] for m in (0, 1))
-        spare_ma = budget_ma = supply["budget_ma"]
-        if motors:
-            spare_ma -= (self.count - 1) * supply["vibrator_ma"] + supply["vibrator_start_ma"]
-        slots = min(self.count, max(1, spare_ma // supply["servo_ma"])) if servos else 0
+    def _add_servos(self, board: "dict[str, Any]") -> None:
+        """They get the slots that the running motors leave, and kicks get what remains."""
+        supply = board["supply"]
+        drivers = [driver for driver in self._drivers if driver.modality == PRESSURE]
+        spare_ma = self._motors_ma = supply["budget_ma"]
         self.servos: Servos | None = None
         self._vibrators: Vibrators | None = None
-        if servos:
-            from phantommap_firmware.arrays import servos as module
+        self._groups: list[Servos | Vibrators] = []
+        self.jobs: tuple[Any, ...] = (self._duty.count,)  # to be done before `follow_levels`
+        if not drivers:
+            return
+        from phantommap_firmware.arrays import servos
 
-            self.servos = module.Servos(board["limits"], slots, servos, *shared)
-            self._duty.lag_ms = self.servos.shared
-        if motors:
+        if len(drivers) < len(self._drivers):
+            spare_ma -= (self.count - 1) * supply["vibrator_ma"] + supply["vibrator_start_ma"]
+        slots = min(self.count, max(1, spare_ma // supply["servo_ma"]))
+        self._motors_ma -= slots * supply["servo_ma"]
+        shared = (self.levels, self.counts, self._order)
+        self.servos = servos.Servos(board["limits"], slots, drivers, *shared)
+        self._duty.lag_ms = self.servos.shared
+        self._groups.append(self.servos)
+
+    def add_vibrators(self, board: "dict[str, Any]") -> None:
+        drivers = [driver for driver in self._drivers if driver.modality == VIBRATION]
+        if drivers:
             from phantommap_firmware.arrays import vibrators
 
-            budget_ma -= slots * supply["servo_ma"]
-            self._vibrators = vibrators.Vibrators(board, budget_ma, motors, *shared)
-        # Vibrators first, as a kick must end on time.
-        self._groups = [group for group in (self._vibrators, self.servos) if group]
-        # What has to be brought up to now before `follow_levels`.
-        self.jobs = ((self._vibrators.track,) if self._vibrators else ()) + (self._duty.count,)
+            shared = (self.levels, self.counts, self._order)
+            self._vibrators = vibrators.Vibrators(board, self._motors_ma, drivers, *shared)
+            self._groups.insert(0, self._vibrators)  # first, as a kick must end on time
+            self.jobs = (self._vibrators.track, self._duty.count)
 
     def driver_of(self, modality: int, actuator: int) -> "Driver":
         channel = modality * self.count + actuator
         return next(driver for driver in self._drivers if channel in driver.wired())
 
     def set_trim(self, servo: int, trim: "tuple[int, int]") -> None:
-        """The trim must have a stroke."""
-        assert self.servos
-        self.servos.trim(servo, *(self.servos.stroke(*trim) or (0, 0)))
-        self.untrimmed -= self.trims[servo] is None
-        self.trims[servo] = trim
-        driver = self.driver_of(PRESSURE, servo)
-        driver.reversed_servos = any(_is_reversed(self.trims[each]) for each in driver.wired())
-        self._duty.allow_for(self.servos.release_ms())
+        self._take_trim(servo, trim)
+        self._allow_for_trims()
+
+    def _take_trim(self, servo: int, trim: "tuple[int, int]") -> None:
+        stroke = self.servos.stroke(*trim) if self.servos else None
+        if self.servos and stroke:
+            self.servos.trim(servo, *stroke)
+            self.untrimmed -= self.trims[servo] is None
+            self.trims[servo] = trim
+
+    def _allow_for_trims(self) -> None:
+        if self.servos:
+            for driver in self.servos.drivers:
+                trims = [self.trims[servo] for servo in driver.wired()]
+                driver.reversed_servos = any(trim and trim[1] < trim[0] for trim in trims)
+            self._duty.allow_for(self.servos.release_ms())
 
     def obstacle(self) -> "tuple[int, int] | None":
         """The cause and the address, if its wiring makes the socket unsafe to wear."""
@@ -140,10 +158,6 @@ class Socket:
         for site in sites:
             self.levels[self._channel(site)] = site[5]
         self.update()
-
-    def show_outputs(self, frame: bytearray, at: int) -> int:
-        """Writes the levels of a `LIVE` reply, and returns where they end."""
-        return put_words(frame, at, self.levels, 2 * self.count)
 
     def jog(self, servo: int, pulse_us: int) -> None:
         assert self.servos
@@ -247,7 +261,3 @@ class Socket:
         if not self.fault:
             self.fault = cause
             self.fault_address = driver.address
-
-
-def _is_reversed(trim: "tuple[int, int] | None") -> bool:
-    return trim is not None and trim[1] < trim[0]

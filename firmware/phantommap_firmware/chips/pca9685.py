@@ -72,7 +72,7 @@ class Pca9685(Driver):
             for output, channel in enumerate(self._channels):
                 count = found[4 * output] | found[4 * output + 1] << 8
                 self._sent[output] = count = 0 if count & _FULL_OFF else count or ENDING
-                if channel in self.wired():
+                if channel < len(self._counts) - 1:
                     self._counts[channel] = count
             self._was_running = True
             return False
