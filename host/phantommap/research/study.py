@@ -33,7 +33,7 @@ class Scale:
     timing_maps: int = 20
     curve_maps: int = 12
     curve_answers: Sequence[int] = (20, 33, 50, 75, 100)
-    limbs: int = 24
+    limbs: int = 16
     limb_answers: int = 100
 
 
