@@ -9,7 +9,7 @@ from scipy.stats import t as student
 
 from phantommap.errors import PhantomMapError
 from phantommap.maps.generator import generate_map
-from phantommap.research import curves
+from phantommap.research import curves, limbs
 from phantommap.research.claims import Claim, judge
 from phantommap.research.folder import Folder
 from phantommap.research.names import EXPERIMENTS
@@ -35,7 +35,8 @@ def run(out, only=("shift",), **options):
     return dict(reproduce(out, TINY, only=only, jobs=1, **options))
 
 
-def test_every_experiment_writes_its_table_with_the_baseline(tmp_path):
+def test_every_experiment_writes_its_table_with_the_baseline(tmp_path, monkeypatch):
+    monkeypatch.setattr(limbs, "WEARERS", ["unsure"])
     own = generate_map(9, shape=(80, 120))
     own[:10] = -1
     tables = run(tmp_path, only=(), maps=[own])

@@ -60,7 +60,7 @@ def test_generate_imports_and_transforms(run):
         ("--out new.png --colour thumb=red", "--picture"),
         ("--out new.png --picture old.csv", "not a picture"),
         ("--out new.png --shift 3", "2 numbers"),
-        ("--out no/folder.png", "No such file"),
+        ("--out no/folder.png", "no folder"),
     ],
 )
 def test_generate_refuses_and_writes_nothing(run, tmp_path, options, message):

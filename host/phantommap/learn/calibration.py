@@ -1,6 +1,6 @@
 """The ask and tell loop around a method, with all that holds whichever method it is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -110,7 +110,10 @@ class Calibration:
     def estimate(self) -> Estimate:
         """The map from the answers so far."""
         surface, observations = self.surface, self.observations
-        estimate = self._completed(self.method.estimate(surface, observations))
+        own = self.method.estimate(surface, observations)
+        estimate = self._completed(own)
+        if own.felt is None:
+            estimate = _with_shared_skin(estimate, surface, observations)
         reliability, gap = assess(observations, surface), gap_mm(surface, observations)
         empty = None if (estimate.labels > NOTHING).any() else reliability.no_map
         return replace(
@@ -182,3 +185,19 @@ class Calibration:
 def _over(estimate: Estimate, error_percent: float) -> bool:
     expected = estimate.expected_error_percent
     return expected is None or expected > error_percent
+
+
+def _with_shared_skin(
+    estimate: Estimate, surface: Surface, observations: Sequence[Observation]
+) -> Estimate:
+    """For a method that knows one finger a cell: all the parts that the nearest answer named."""
+    answers = {o.probe.sites[0]: o.fingers for o in observations if len(o.probe.sites) == 1}
+    named = {site: parts for site, parts in answers.items() if parts is not None}
+    if estimate.felt is None or all(len(parts) < 2 for parts in named.values()):
+        return estimate
+    from scipy.spatial import cKDTree
+
+    nearest = cKDTree(surface.points_mm(list(named))).query(surface.cell_points_mm)[1]
+    several = np.array([[len(p) > 1 and part in p for p in named.values()] for part in range(1, 7)])
+    shared = several[:, nearest] & (estimate.labels > NOTHING)
+    return replace(estimate, felt=np.maximum(estimate.felt, shared))

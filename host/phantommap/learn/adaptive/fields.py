@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phantommap.learn.adaptive.answers import Floats
-from phantommap.learn.adaptive.lattice import PATCH_PITCH_MM, Lattice
+from phantommap.learn.adaptive.lattice import PATCH_CELLS, PATCH_PITCH_MM, Lattice
 from phantommap.learn.adaptive.propagation import MEAN, propagate
 
 # The kernel is a sum of Gaussians. Lengths are in the unit of `Lattice.field_points`.
@@ -21,8 +21,9 @@ MOST_SITES = 96  # for each finger and tile; the cost grows with the cube
 UNTILED_SITES, TILE_NODES = 340, 56
 MARGIN = 10.0  # sites this far outside a tile still act on it
 DISTANCE_PER_DOUBT = 25.0  # a site that is surely another finger counts as this much further away
-# For each finger and tile: the doubt is summed by samples, at its most doubtful nodes only.
-DOUBT_SAMPLES, DOUBTFUL_NODES = 96, 800
+DOUBT_SAMPLES = 96  # for each finger and tile
+# A tile that is larger than the paper's patch is mostly empty skin. Only so many nodes are weighed.
+DOUBTFUL_NODES = 800
 
 Tile = tuple[slice, slice]  # of nodes
 
@@ -63,12 +64,13 @@ class Fields:
         reach = np.empty_like(doubts)
         for tile, factors in self._fitted:
             nodes = self._lattice.field_nodes[tile].reshape(-1, 3)
+            weighed = DOUBTFUL_NODES if len(nodes) > 4 * PATCH_CELLS else len(nodes)
             for finger, known in enumerate(factors):
                 running = doubts[finger][tile].cumsum()
                 variances = self.variances[finger][tile].ravel()
                 each = running[-1] / DOUBT_SAMPLES
                 drawn = running.searchsorted(each * (np.arange(DOUBT_SAMPLES) + 0.5))
-                at = np.argsort(doubts[finger][tile], axis=None)[-DOUBTFUL_NODES:]
+                at = np.argsort(doubts[finger][tile], axis=None)[-weighed:]
                 shared = _covariance(nodes[drawn], nodes[at]) - known[:, drawn].T @ known[:, at]
                 sums = (each / variances[drawn]) @ shared**2 / variances[at]
                 reach[finger][tile] = sums[: len(at) // 4 + 1].mean()
