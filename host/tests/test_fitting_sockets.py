@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from phantommap import Calibration
 from phantommap.errors import PhantomMapError
 from phantommap.fitting.assign import assign
 from phantommap.fitting.layout import layout, move_sites
@@ -325,3 +326,11 @@ def test_only_the_sites_that_failed_are_moved_and_never_back():
     assert always_right(labels, third)
     for one, two in itertools.combinations([f.contact(0) for f in (first, second, third)], 2):
         assert not Limb().overlaps(one, two)
+
+
+def test_an_svms_map_does_not_sell_two_finger_skin_as_one_finger():
+    first = squares({1: (5, 5), 4: (55, 55)}, 40)
+    wearer, calibration = Participant(np.array([first, 2 * (first == 1)])), Calibration("paper")
+    while (probe := calibration.ask()) is not None:
+        calibration.tell(wearer.feel_patches([Grid().patch(site) for site in probe.sites]))
+    assert set(layout(calibration.estimate(), 5).fingers) == {4}

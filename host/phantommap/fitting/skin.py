@@ -22,8 +22,9 @@ MIXED = 6  # several fingers, or the palm with or without one
 PERCEPTS = 7
 # No cell is surer than this, so that one cell cannot outvote the rest of a contact.
 LEAST_CHANCE = 1e-4
-# A map without probabilities comes from about 100 answers, whose borders err by this much.
-BORDER_ERROR_MM = 4.0
+# A map without probabilities has borders that err by this share of the distance between touches.
+BORDER_ERROR_SHARE = 0.4
+USUAL_SPACING_MM = 10.0  # where the touches are not known: 100 of them on the paper's patch
 SHIFT_DIRECTIONS = 16
 VIVID_REACH_MM = 8.0  # over which an answer's segment and strength are taken to hold
 
@@ -85,10 +86,13 @@ def _with_borders(estimate: Estimate, chances: Floats, unknown: Floats) -> Float
     if estimate.probabilities is None:
         from scipy.ndimage import gaussian_filter
 
-        grid = estimate.grid
+        grid, spacing_mm = estimate.grid, USUAL_SPACING_MM
+        if estimate.touched_mm is not None and len(estimate.touched_mm):
+            area_mm2 = estimate.limb.cell_areas_mm2(grid)[known].sum()
+            spacing_mm = np.sqrt(area_mm2 / len(estimate.touched_mm))
         blurred = gaussian_filter(
             np.concatenate([chances * known, [known]], dtype=np.float32),
-            BORDER_ERROR_MM / grid.cell_mm,
+            BORDER_ERROR_SHARE * spacing_mm / grid.cell_mm,
             mode=("nearest", "wrap" if grid.wraps else "nearest"),
             axes=(1, 2),
         )
