@@ -24,7 +24,9 @@ GRAFT = Patch(25, 55, 26, 22)
 def draw(mesh: trimesh.Trimesh, turn_deg: float, coloured: bool = False) -> Image.Image:
     """Small triangles from back to front, seen from a little below."""
     if not coloured:
-        mesh = mesh.subdivide_to_size(1.2, max_iter=12)
+        mesh = trimesh.Trimesh(
+            *trimesh.remesh.subdivide_to_size(mesh.vertices, mesh.faces, 1.2, 12)
+        )
     view = trimesh.transformations.euler_matrix(-np.radians(turn_deg), -0.22, 0, "szyx")[:3, :3]
     corners, normals = (mesh.triangles + np.array([0, 0, 72])) @ view.T, mesh.face_normals @ view.T
     light = 0.42 + 0.58 * (normals @ (0.72, -0.5, 0.48)).clip(0)
@@ -40,7 +42,7 @@ def draw(mesh: trimesh.Trimesh, turn_deg: float, coloured: bool = False) -> Imag
 
 
 def main() -> None:
-    limb = Limb.from_girths({0: 260, 60: 235, 110: 190}, 140)
+    limb = Limb.from_girths([(0, 260), (60, 235), (110, 190)], 140)
     grid = limb.grid()
     labels = np.zeros(grid.shape, np.int8)
     for finger, centre in FINGERS_MM.items():

@@ -280,6 +280,7 @@ class Limb:
     ) -> Floats:
         """(readings, 2, ...): from edge to edge, across and along."""
         centres, clearances = np.asarray(centres, float), []
+        turn: Floats
         for (x_mm, y_mm, width_mm, height_mm), by_rings in self._readings(area):
             if by_rings:
                 scale = np.minimum(self.scale(y_mm), self.scale(centres[..., 1]))
@@ -311,8 +312,9 @@ class Limb:
         lattices = []
         for (x_mm, y_mm, *sides_mm), by_rings in self._readings(area):
             if by_rings:
-                ends_mm = np.minimum(y_mm + np.array([-0.5, 0.5]) * sides_mm[1], self._tip_mm)
-                ys_mm = np.linspace(*ends_mm, math.ceil(sides_mm[1] / step_mm) + 1)[:, None]
+                top_mm, bottom_mm = (min(y_mm + s * sides_mm[1], self._tip_mm) for s in (-0.5, 0.5))
+                rows = math.ceil(sides_mm[1] / step_mm) + 1
+                ys_mm = np.linspace(top_mm, bottom_mm, rows)[:, None]
                 scales = np.minimum(self.scale(y_mm), self.scale(ys_mm))
                 spans_mm = np.minimum(sides_mm[0] / scales, self._turn_mm)
                 count = math.ceil((spans_mm * self.scale(ys_mm)).max() / step_mm) + 1

@@ -115,5 +115,5 @@ def play(desk: Desk, demo: Demo) -> None:
             for finger in (each for each in FINGERS if str(each) == action.text):
                 contacts, felt = press(finger)
                 words = Answer.of(felt) if contacts else "nothing"
-                touched = tuple({contact.actuator for contact in contacts})
+                touched = tuple({c.actuator for c in contacts if c.actuator is not None})
                 show(f"Pressed: {NAMES[finger]}. The simulated wearer feels: {words}.", touched)
