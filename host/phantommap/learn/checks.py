@@ -15,7 +15,7 @@ FEWEST_FOR_REPEAT = 40  # answers of each 50
 REPEAT_GAP = 4  # questions, so that the wearer does not simply remember
 MOST_BLANKS_SHARE, MOST_REPEATS_SHARE = 0.1, 0.15  # of the questions so far
 # Maps show their coherence late, when touches begin to lie close together.
-FEWEST_FOR_DOUBT, DOUBT_SHARE = 25, 0.65  # answers, and the share of the session
+FEWEST_FOR_DOUBT, DOUBT_SHARE = 25, 0.8  # answers, and the share of the session
 
 
 class Checks:
