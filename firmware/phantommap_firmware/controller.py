@@ -106,7 +106,7 @@ class Controller:
     def attach(self, port: "Port") -> None:
         self._port = port
         # The jobs of a tick that need no forces. A stop is looked for last, just before the bursts.
-        self._jobs = (NO_JOBS + self.array.jobs + (self._keep_watch, port.receive))[-4:]
+        self._jobs = (NO_JOBS + self.array.jobs + (self._keep_watch, self._look_for_stop))[-4:]
 
     def start_watchdog(self) -> None:
         self.system.set_watchdog(self._watchdog_ms)
@@ -167,9 +167,12 @@ class Controller:
         self.system.feed_watchdog()
         if self.mode and self.supply.is_sagging():
             self.halt(Cause.BATTERY)
-        self._watch_button()
         self._elapsed_ms = elapsed_ms = lap_ms(self._lap)
         self._chores_ms += elapsed_ms
+
+    def _look_for_stop(self) -> None:
+        self._port.receive(0)
+        self._watch_button()
 
     def _watch_button(self) -> None:
         if self.mode and not self.panel.arm.is_up() and not self.panel.arm.excused:

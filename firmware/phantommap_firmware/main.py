@@ -40,6 +40,7 @@ def run() -> None:
     controller = build()
     if controller is None:
         return
+    wiring.forget_builders()
     gc.collect()
     controller.start_watchdog()
     try:

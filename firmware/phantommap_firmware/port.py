@@ -46,7 +46,7 @@ class Port:
             self._send()
 
     @micropython.native
-    def receive(self, wait_ms: int = 0) -> None:
+    def receive(self, wait_ms: int) -> None:
         readable = self._readable
         for _ in readable(wait_ms):
             break

@@ -164,6 +164,12 @@ def panel(config: "dict[str, Any]") -> "Panel":
     return Panel(arm, strength, Pin(config["led"], Pin.OUT))
 
 
+def forget_builders() -> None:
+    """These run once per boot, and their code takes over a kilobyte of the heap."""
+    for name in "array", "_matrix", "_socket", "_bus", "_driver", "supply", "panel":
+        del globals()[name]
+
+
 class System:
     """The Pico itself: its identity, its watchdog, and why it last started."""
 

@@ -67,7 +67,7 @@ class PlainDriver:
         return False
 
     def tick(self, controller: "Controller") -> None:
-        controller._port.receive()
+        controller._port.receive(0)
         tuning, now = self.tuning, ticks_ms()
         shares, gains, cues = [], [], []
         for finger in range(5):
