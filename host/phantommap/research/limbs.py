@@ -25,8 +25,8 @@ STREAM = 5081  # keeps these seeds apart from those of training
 WEARERS = ("exact", "unsure")
 METHODS: dict[str, dict[str, Any]] = {
     "adaptive": {},
-    "adaptive, grid": {"printed_grid": True},
-    "adaptive, socket": {"goal": "socket"},
+    "on grid": {"printed_grid": True},
+    "socket": {"goal": "socket"},
     "paper": {"method": "paper"},
 }
 SOCKET_SHARE = 0.6  # of the answers, for the goal "socket"
@@ -34,6 +34,7 @@ LEAST_REGION_MM2, FOUND_SHARE = 400, 0.1
 SHIFT_MM, DIRECTIONS = 5.0, 8
 FIGURES = ("answers", "error", "expected", "missed", "gap_mm", "served", "wrong")
 NOTE = (
+    "on grid, socket: the adaptive method on the printed grid, and with the goal socket. "
     f"error: wrong finger skin, in % of the fingers' area. missed: % of regions over "
     f"{LEAST_REGION_MM2 // 100} cm². served: % of fingers felt alone on a five-actuator socket "
     f"worn {SHIFT_MM:g} mm off. wrong: % of its actuators that evoke another finger."

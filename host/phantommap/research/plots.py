@@ -105,9 +105,7 @@ def _limbs(figure: Figure, table: Table) -> None:
         "missed": "Regions missed, %",
         "served": "Fingers served, %",
     }
-    colours = [
-        "#0072b2" if row["method"].startswith("adaptive") else "#e69f00" for row in table.rows
-    ]
+    colours = ["#0072b2" if row["method"] != "paper" else "#e69f00" for row in table.rows]
     for axes, name in zip(figure.subplots(1, len(titles), sharey=True), titles, strict=True):
         bars = axes.barh(names, [row[name] or 0 for row in table.rows], color=colours)
         axes.bar_label(bars, fmt="%.0f", padding=2)
