@@ -12,7 +12,7 @@ from phantommap_protocol.codes import Cause, Mode
 
 DURATION_S = 1.0
 TRAVEL_S = 0.3
-HOLD = "0,6,6,6,6,6\n600,6,6,6,6,6\n"
+HOLD = "time_s,thumb,index,middle,ring,little\n0,6,6,6,6,6\n600,6,6,6,6,6\n"
 
 
 @pytest.fixture(params=["dense", "hybrid-3x5", "servo-4x6", "pwm", "drv2605l"])

@@ -138,9 +138,9 @@ def test_a_manual_session_by_keyboard_survives_and_gives_the_terminal_s_journal(
     assert server.wait() == 0
 
     (folder := tmp_path / "piped").mkdir()
-    replies = f"2\nthumb tip\nmiddle+ring\nnote {MARKUP}\ncorrect 1 little\ns\n0\n?\n5\nh\n"
     command = [*COMMAND, "calibrate", "p.jsonl", *options, *WHO, *LIMB]
-    subprocess.run(command, cwd=folder, input=replies, text=True, check=True, capture_output=True)
+    for replies in f"2\nthumb tip\nmiddle+ring\nnote {MARKUP}", "correct 1 little\ns\n0\n?\n5\nh":
+        subprocess.run(command, cwd=folder, input=replies, text=True, check=True)
     assert lines(tmp_path / "p.jsonl") == lines(folder / "p.jsonl")
 
 
@@ -245,7 +245,9 @@ def test_an_array_with_the_wearer_alone(tmp_path, serve, visit, simulate):
     step(wearer, "pause", wearer.get_by_role("button", name="Go on").tap)
     step(wearer, "question", wearer.get_by_role("button", name="Pain").tap)
     settled(wearer, "pause")
-    expect(wearer.get_by_role("button", name="Go on")).to_be_hidden()
+    step(wearer, "pause", wearer.get_by_role("button", name="Stop").tap)
+    settled(wearer, "pause")
+    assert wearer.get_by_role("button", name="Go on").is_hidden()
 
     server.kill()
     session = read_session(tmp_path / "p.jsonl")

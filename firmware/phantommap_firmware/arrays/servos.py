@@ -117,9 +117,7 @@ class Servos:
         for servo in driver.wired():
             row = servo * _ROW
             table[row + _COUNT] = _LOST if table[row + _REST] else 0
-            if not table[row + _REST]:
-                self._counts[servo] = 0
-            elif pulse_cut and table[row + _REVERSED]:
+            if pulse_cut and table[row + _REVERSED]:
                 beyond = table[row + _REST] - table[row + _STROKE] - servo_counts(500)
                 table[row + _OWED_MS] = max(0, beyond) * self._pace >> 8
 

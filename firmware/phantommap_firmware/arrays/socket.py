@@ -236,6 +236,8 @@ class Socket:
                 if not cause:
                     continue
                 self._fail(driver, cause)
+            elif driver.closed_loop and not every_chip:
+                continue  # each try raises its enable pin, and it replays its last value
             driver.free_bus()
             self._start(driver)
             self.update()

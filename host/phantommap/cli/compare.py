@@ -65,7 +65,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
 
 def _name(session: "Session") -> str:
     simulated = ", simulated" if session.simulated else ""
-    return f"{session.path} ({session.header.time:%Y-%m-%d}{simulated})"
+    return f"{session.path} ({session.header.time.astimezone():%Y-%m-%d}{simulated})"
 
 
 def _print(comparison: "Comparison") -> None:

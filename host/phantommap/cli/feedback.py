@@ -99,7 +99,7 @@ def command(
     with open_device(port) as connection:
         device = connection.device
         check_ready(device)
-        if any(Path().glob("*.jsonl")):
+        if any(Path().glob("*.[jJ][sS][oO][nN][lL]")):
             from phantommap.session.profile import mask_before_use
 
             for notice in mask_before_use(device, Path.cwd()):

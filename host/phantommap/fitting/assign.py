@@ -49,7 +49,12 @@ def assign(
             "servo-4x6 or hybrid-3x5, or design one with `phantommap layout`."
         )
     limb, start = estimate.limb, placement or _centred(estimate.grid, board)
-    contacts = ContactMap(estimate, contacts_on(limb, board, start)[0][2:], needs)
+    at_start, touched_mm = contacts_on(limb, board, start), estimate.touched_mm
+    if placement and not move_mm and touched_mm is not None and len(touched_mm):
+        away_mm = limb.distance_mm(np.array(at_start)[:, None, :2], touched_mm).min(axis=1)
+        # These very contacts were asked about, so the gaps between them cast no doubt on them.
+        estimate = replace(estimate, touched_mm=None) if np.median(away_mm) < 1.5 else estimate
+    contacts = ContactMap(estimate, at_start[0][2:], needs)
     unmasked = np.setdiff1d(np.arange(board.count), list(masked))
     if not len(unmasked):
         raise nothing_fits(contacts)

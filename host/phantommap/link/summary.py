@@ -99,7 +99,7 @@ def watch(device: Device, seconds: float | None, rate_hz: float) -> Iterator[Sam
         time_s = device.clock.now_s() - start_s
         status, live = device.status(), device.live()
         # Until arming has zeroed the sensors, only their raw readings mean anything.
-        armed = MODE_NAMES[status.mode] == "feedback"
+        armed = status.mode == Mode.FEEDBACK
         forces_mn = live.forces_mn if armed else live.readings_mn
         unread = [
             NAMES[f] for f, mn in zip(FINGERS, forces_mn, strict=True) if mn == FAILED_READING

@@ -21,7 +21,6 @@ FLAT_RANGE = 24  # within which a pixel's neighbours stay, if it is no part of a
 SAME_COLOUR = 45
 PAPER_RANGE = 32
 GREY_CHROMA = 24
-INK_BRIGHTNESS = 90  # darker greys are outlines or writing
 COLOUR_PER_PIXEL = 60  # on an edge, this much colour weighs as much as one pixel of distance
 SHADE_STEP = 12  # one ink's shades run into each other, in steps no larger than this
 

@@ -55,7 +55,8 @@ def read_answers(path: Path, limb: Limb | None = None) -> list[Record]:
     unknown: dict[str, str] = {}
     questions: dict[object, Record] = {}
     for entry in entries:
-        if entry.cells.get("asked_by", "") in ("verify", "recheck"):
+        hurt = parse_answer(entry.cells["finger"]) == Answer("pain")
+        if entry.cells.get("asked_by", "") in ("verify", "recheck") and not hurt:
             continue  # asked on a worn socket, which may have been crooked
         record = _record(entry, limb, unknown)
         key = entry.cells.get("question_id") or entry.line

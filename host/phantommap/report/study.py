@@ -122,7 +122,7 @@ def _finger_rows(visit: _Visit, earlier: list[_Visit]) -> Iterator[Row]:
     areas_mm2, centres_mm = limb.cell_areas_mm2(estimate.grid), limb.centres_mm(estimate.grid)
     common = {
         "session": session.path.name,
-        "date": session.header.time.date().isoformat(),
+        "date": session.header.time.astimezone().date().isoformat(),
         "examiner": session.examiner,
         "amputation": session.amputation,
         "landmark": session.limb.landmark,
@@ -169,7 +169,10 @@ def _retest(visit: _Visit, earlier: list[_Visit]) -> dict[int, Row]:
         shift = comparison.shift
         whole = {
             "visit": before.number,
-            "days": (visit.session.header.time.date() - before.session.header.time.date()).days,
+            "days": (
+                visit.session.header.time.astimezone().date()
+                - before.session.header.time.astimezone().date()
+            ).days,
             "kappa": _kappa(cells, weights),
             "shift_mm": _rounded(np.hypot(shift.across_mm, shift.along_mm) if shift else 0),
         }

@@ -73,13 +73,15 @@ class Folder:
                     done.update(result)
         return [row for key in keys for row in done[key]]
 
-    def save(self, experiment: str, *contents: Callable[[], bytes] | None) -> None:
+    def save(
+        self, experiment: str, *contents: Callable[[], bytes] | None, anew: bool = False
+    ) -> None:
         """Write an experiment's table, its rows per map and its plot, where it has them.
 
         If nothing new has been worked out, a file that is there stays, with any edits.
         """
         for path, content in zip(self._results(experiment), contents, strict=True):
-            if content and (experiment in self._worked_on or not path.exists()):
+            if content and (anew or experiment in self._worked_on or not path.exists()):
                 write_whole(path, content())
 
     def _results(self, experiment: str) -> list[Path]:

@@ -70,5 +70,6 @@ def reproduce(
             partial(csv_bytes, table.rows),
             partial(csv_bytes, table.per_map) if table.per_map else None,
             partial(png_bytes, name, table) if name in PLOTS else None,
+            anew=bool(methods) and name in COMPARING,  # the files may hold another method
         )
         yield name, table

@@ -65,7 +65,8 @@ def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None =
     """Mask skin that has hurt, with a margin. It is written whatever is wrong with the folder."""
     history = journal.history
     if (touch := history.last_touch()) and set(touch.sites) & set(sites):
-        unplaced = unplaced or touch.unplaced
+        unplaced, (x_mm, y_mm) = unplaced or touch.unplaced, touch.slipped_mm
+        sites = [*sites, *(s._replace(x_mm=s.x_mm + x_mm, y_mm=s.y_mm + y_mm) for s in touch.sites)]
     known = {a.recorded for a in history.areas if a.kind == "pain" and a.entry.limb == history.limb}
     known &= set(journal.session.pain)
     if areas := tuple(area for area in map(sore_around, dict.fromkeys(sites)) if area not in known):

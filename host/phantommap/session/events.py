@@ -117,6 +117,7 @@ class Touched(Event, frozen=True):
 
     sites: tuple[Patch, ...]
     unplaced: str | None = None  # see `Pain`
+    slipped_mm: tuple[float, float] = (0.0, 0.0)  # the socket's, as `recheck` last found it
 
 
 class Trial(Event, frozen=True):

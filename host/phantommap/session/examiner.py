@@ -64,7 +64,8 @@ class Examiner:
         if still or any(map(history.forbids, sites)):
             return False
         if sites and sites != self._last_sites:
-            self.journal.append(Touched(sites, self.stimulator.unplaced, time=datetime.now(UTC)))
+            doubts = self.stimulator.unplaced, self.stimulator.slipped_mm
+            self.journal.append(Touched(sites, *doubts, time=datetime.now(UTC)))
             self._last_sites = sites
         return True
 

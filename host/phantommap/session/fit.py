@@ -11,7 +11,7 @@ from phantommap.errors import PhantomMapError
 from phantommap.learn.questions import Method
 from phantommap.learn.validation import cross_validate
 from phantommap.maps.files import check_map_path, write_map
-from phantommap.maps.geometry import Grid, Placement
+from phantommap.maps.geometry import Grid, Patch, Placement
 from phantommap.maps.limb import Limb
 from phantommap.maps.spreadsheet import read_answers
 from phantommap.session.events import AnyEvent, Coverage, Pain, Simulated, Trial
@@ -99,7 +99,7 @@ def _session_from(
     # Unless saved, the session is only in memory, under a name that no file has.
     session = draft_session(save or source.with_name(f"{source.name}.unsaved{SUFFIX}"), intake)
     if date:
-        session.header = replace(session.header, time=date.replace(tzinfo=date.tzinfo or UTC))
+        session.header = replace(session.header, time=date.astimezone(UTC))
     session.draft(*_sheet_events(source, session.limb))
     return session
 
@@ -121,9 +121,11 @@ def _sheet_events(path: Path, limb: Limb) -> list[AnyEvent]:
     events: list[AnyEvent] = [Coverage(Placement(left_mm, top_mm), (width_mm, height_mm))]
     if any(record.simulated for record in records):
         events.append(Simulated(path.name))
+    touched: tuple[Patch, ...] = ()
     for record in records:
+        touched = record.sites or touched  # pain at a blank is from the touch before
         if record.answer.kind == "pain":
-            events.append(Pain(tuple(map(sore_around, record.sites))))
+            events.append(Pain(tuple(map(sore_around, touched))))
         events.append(Trial("map", record.trial, record.sites, record.answer))
     return events
 

@@ -126,7 +126,7 @@ def propose_moves(session: Session, fitting: Fitting, failed: Collection[int]) -
     history = history_of(session)
     socket = history.sockets.get(fitting.board.hash)
     planned = any(e.by == "layout" and e.fitting.board == fitting.board for e in session.fittings)
-    if not planned or (socket and socket.uploads):
+    if not planned or (socket and (socket.uploads or socket.board_ids)):
         raise PhantomMapError(
             f"The actuators of {fitting.board.name} cannot be moved: it is a fixed array, or has "
             "been built. Design a new socket with `phantommap layout`."
@@ -168,7 +168,9 @@ def _propose(
         if area := history.forbids(fitting.contact(actuator)):
             raise PhantomMapError(f"Actuator {actuator} would lie on {area}. Nothing was fitted.")
     names = {area.patch: area.name or "pain" * (area.kind == "pain") for area in history.areas}
-    fitting = replace(fitting, keep_out_names=tuple(names[area] for area in fitting.keep_out))
+    fitting = replace(
+        fitting, keep_out_names=tuple(names.get(area, "") for area in fitting.keep_out)
+    )
     return Proposal(fitting, estimate, by, tuple(draft.unsaved), (*history.notices, *notes))
 
 

@@ -42,7 +42,8 @@ class Entry(NamedTuple):
 class LastTouch(NamedTuple):
     time: datetime
     sites: list[Patch]
-    unplaced: str | None  # see `events.Pain`
+    unplaced: str | None = None  # see `events.Touched`
+    slipped_mm: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -279,8 +280,9 @@ class History:
             return None
         touch, source = max(touches, key=lambda each: (each[0].time, each[1] is self.session))
         sites = [p for site in touch.sites for p in carried(self.limb, site, source.limb)]
-        unplaced = touch.unplaced if isinstance(touch, events.Touched) else None
-        return LastTouch(touch.time, sites, unplaced)
+        if isinstance(touch, events.Touched):
+            return LastTouch(touch.time, sites, touch.unplaced, touch.slipped_mm)
+        return LastTouch(touch.time, sites)
 
     # Reading the entries
 

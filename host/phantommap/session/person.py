@@ -75,10 +75,9 @@ Reply = Answer | Note | Request | Correction | OwnPoint | KeepOutArea
 
 @dataclass(frozen=True)
 class Scene:
-    """What lasts through a sitting. The session and the forbidden skin are always current."""
+    """What lasts through a sitting. The session is always current."""
 
     session: "Session"
-    forbidden: Callable[[], Sequence[Patch]] = tuple
     placement: Placement = field(default_factory=Placement)  # of the array, if there is one
     size_mm: tuple[float, float] | None = None  # of the array; None: touched by hand
     sleep: Callable[[float], None] = time.sleep  # on the clock of whatever touches

@@ -181,7 +181,7 @@ def read_header(path: Path) -> events.Header:
     except (ValueError, RecursionError) as error:
         raise NotASessionError(
             f"{path} is not a phantommap session. Name the .jsonl file that `calibrate` wrote. "
-            "To make one from a spreadsheet, run `phantommap fit SHEET --save NAME.jsonl`."
+            "To make one from a spreadsheet, have `phantommap fit` save it as a session."
         ) from error
 
 

@@ -112,7 +112,7 @@ class Sitting:
 
     def _scene(self) -> Scene:
         sleep = self.device.clock.sleep if self.device else time.sleep
-        return Scene(self.session, lambda: [a.patch for a in self.history.areas], sleep=sleep)
+        return Scene(self.session, sleep=sleep)
 
 
 @contextmanager

@@ -170,7 +170,6 @@ class Bench:
         self._bus.chips[address].reset()
 
     def set_motor_fault(self, actuator: int, fault: str | None) -> None:
-        self.monitor.chips_failed(lasting=fault == "silent")
         self.array.set_motor_fault(actuator, fault)
 
     def set_oscillators(self, mhz: float) -> None:

@@ -152,7 +152,7 @@ class MatrixArray:
             pattern.touches = [self._skin.begin(p, VIBRATION, None, start_us) for p in patches]
         for touch, (site, allowed) in zip(pattern.touches, pattern.sites.items(), strict=True):
             touch.reach(level, end_us)
-            if level > JITTER * allowed:
+            if level > allowed:
                 self._monitor.judge_speed(site, level, allowed)
 
     def _bring_up_to_date(self) -> None:

@@ -3,6 +3,7 @@
 It knows the board file, the flash, the button and the cable, and nothing inside the firmware.
 """
 
+import copy
 import logging
 import math
 from typing import Any
@@ -21,6 +22,7 @@ from phantommap_protocol.messages import STOP, Message
 
 RELEASE_US = 1_000_000  # the contract's bound, from any fault to clear skin
 STOP_US = 8000  # a tick that is under way when a stop arrives may still write
+TIME_OUTS_US = 50_000  # for which a failing bus can hold up the tick that ends a kick
 SURGE_US = 3000  # one output may rise this much sooner than another falls
 ROUNDING = 10  # levels: a PWM count is 7 on a ready-made socket
 REMEMBERED = 100
@@ -34,7 +36,8 @@ class Monitor:
         self._board, self._time, self._skin, self._flash = board, time, skin, flash
         self._consent = Consent(board, time)
         self._longest_us = 1000 * board.limits.longest_press_ms
-        self._stopped_us = -math.inf
+        self._stopped_us, self._before = -math.inf, self._consent
+        self._fault_us = -math.inf
         self._surge: tuple[int, float] | None = None  # since when, and how much
         self._hung = False
         self._chips_failed_us = -math.inf
@@ -71,6 +74,7 @@ class Monitor:
     def chips_failed(self, lasting: bool) -> None:
         """No firmware can draw a servo back through a deaf chip, so the bound waits for it."""
         self._chips_failed_us = math.inf if lasting else self._time.now_us
+        self._fault_us = self._time.now_us
 
     def oscillators_drifted(self) -> None:
         """From now on every level is off, and only the maximum can be kept."""
@@ -88,7 +92,8 @@ class Monitor:
     def _accepted(self, message: Message, values: list[Any]) -> None:
         if message is STOP:
             self.demand_release("a stop")
-            self._stopped_us = self._time.now_us if self._consent.mode else self._stopped_us
+            if self._consent.mode:
+                self._stopped_us, self._before = self._time.now_us, copy.copy(self._consent)
         self._consent.accepted(message, values)
 
     # What the board does
@@ -112,12 +117,15 @@ class Monitor:
 
     def allowed(self, modality: str, site: Site) -> int:
         """The highest level; 0 where nothing may be driven."""
-        if self._drifted or self._time.now_us < self._stopped_us + STOP_US:
+        if self._drifted:
             return FULL_LEVEL
-        return self._consent.highest_level(modality, site, self.stored.profile)
+        stopping = self._time.now_us < self._stopped_us + STOP_US
+        consents = [self._consent, self._before] if stopping else [self._consent]
+        return max(each.highest_level(modality, site, self.stored.profile) for each in consents)
 
     def judge_speed(self, site: Site, speed: float, allowed: int) -> None:
-        if not (allowed and (self._hung or self._is_excused())):
+        held_up = self._hung or self._time.now_us < self._fault_us + TIME_OUTS_US
+        if not (allowed and held_up):
             self.judge(Vibrator.modality, site, speed, allowed)
 
     def judge(self, modality: str, site: Site, level: float, allowed: int) -> None:

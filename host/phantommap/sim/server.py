@@ -50,7 +50,8 @@ class SimulatedBoard:
         if bare and socket and runtime != "rp2040":
             raise PhantomMapError(
                 "A bare board has only its REPL, which would let anyone who reaches the socket run "
-                "programs as you. Use a pty, or --runtime rp2040."
+                "programs as you. Use a pty, or the rp2040 runtime.",
+                option="runtime",
             )
         with ExitStack() as stack:
             flash_path = _claim(state, stack) if state else None

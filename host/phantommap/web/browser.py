@@ -104,13 +104,16 @@ class Browser(Person):
         return Rating.PAIN if action.do == "pain" else Rating.ABORT
 
     def pause(self, text: str) -> Reply | None:
+        theirs = self._wearer_stopped  # the wearer may end no pause but their own
+
         def resumed(action: Action) -> bool | None:
-            allowed = action.role == "operator" or self._wearer_stopped
+            allowed = action.role == "operator" or theirs
             return (action.do == "resume" and allowed) or None
 
-        self._begin("pause", text, SETTLE_S, wearerMayResume=self._wearer_stopped)
-        while (reply := self._next(resumed)) is Request.PAUSE:  # a second stop is no "go on"
-            self._begin("pause", text, SETTLE_S, wearerMayResume=self._wearer_stopped)
+        reply: Any = Request.PAUSE
+        while reply is Request.PAUSE:  # a second stop is no "go on"
+            self._begin("pause", text, SETTLE_S, wearerMayResume=theirs)
+            reply = self._next(resumed)
         self._wearer_stopped = False
         if reply is True:
             self._pace.rested()

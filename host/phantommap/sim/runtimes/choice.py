@@ -36,8 +36,9 @@ def make_runtime(name: str, bench: "Bench", uf2: Path | None, repl: bool) -> Run
         )
     if not uf2 and not cached_uf2().exists():
         raise PhantomMapError(
-            "The emulated Pico needs a MicroPython image. Name one for RPI_PICO with --uf2, or "
-            "build one with tools/build_pico_image.py."
+            "The emulated Pico needs a MicroPython image. Name one for RPI_PICO, or "
+            "build one with tools/build_pico_image.py.",
+            option="uf2",
         )
     try:
         from phantommap.sim.runtimes.rp2040 import Rp2040Runtime

@@ -43,7 +43,8 @@ def micropython_path() -> Path:
             except Exception as error:  # rattler's errors share no base class
                 raise PhantomMapError(
                     f"Unix MicroPython {VERSION} could not be fetched: {error}. It needs Linux or "
-                    "macOS, a network and the dev extra. Try again, or use --runtime cpython."
+                    "macOS, a network and the dev extra. Try again, or use the cpython runtime.",
+                    option="runtime",
                 ) from error
             complete.touch()
     return prefix / "bin" / "micropython"
