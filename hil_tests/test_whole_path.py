@@ -5,12 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from phantommap.maps.board import DRIVERS, socket_board
 from phantommap.maps.files import write_map
 from phantommap.maps.fingers import FINGERS
 from phantommap.maps.limb import Limb
 from phantommap.session.history import history_of
 from phantommap.session.record import read_session
 from phantommap.sim.participant import Participant
+from phantommap_protocol.codes import MODALITIES
 
 
 @pytest.fixture
@@ -68,6 +70,11 @@ def test_a_map_from_the_dense_rig_is_felt_on_a_socket(cli, simulate, runtime, tr
 def test_a_map_from_the_socket_itself_is_felt(
     cli, simulate, socket_array, runtime, truth, tmp_path
 ):
+    if socket_array in DRIVERS:  # a site in the middle of each band
+        centres_mm = [(10 + 20 * band, 15) for band in range(5)]
+        socket_array = socket_board(
+            "row", centres_mm, (10, 10), (100, 30), MODALITIES, socket_array
+        )
     socket = simulate(socket_array, runtime, real_time=True)
     assert calibrate(cli, socket.port)["answers"] == socket.board.count
     cli("assign", "s.jsonl")

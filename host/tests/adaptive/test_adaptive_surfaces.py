@@ -33,7 +33,7 @@ def test_any_grid(run, shape, cell_mm):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 80), (5, 3)])
 def test_tiny_grids(run, shape):
-    calibration = run(np.full(shape, 2), surface=Surface(Grid(*shape)), max_sites=3, max_answers=30)
+    calibration = run(np.full(shape, 2), surface=Surface(Grid(*shape)), max_sites=3, max_answers=20)
     assert (calibration.estimate().labels == 2).mean() > 0.9
 
 
