@@ -13,7 +13,7 @@ from phantommap.learn.questions import MIN_SITE_DISTANCE_MM, Observation
 SCREEN_CERTAINTY = 0.8  # that both sites of a screening question are the fingers they seem to be
 TRUSTED, GIVEN_UP = 0.85, 0.03  # chances that the wearer can tell several sites apart
 FIRST_SCREENS, ANSWERS_PER_SCREEN = 3, 10
-# Later answers clear up part of what a slip leaves in doubt, so a lone site's share counts for more.
+# Later answers clear up part of what a slip leaves in doubt, so a site's share counts for more.
 # What another site masks gets no such credit, or two sites of one finger would be paired for ever.
 SHARE_POWER = 0.6
 _TOUCHED = LABEL_SETS[:, None, None] | LABEL_SETS[:, None] | LABEL_SETS  # by three sites' labels
