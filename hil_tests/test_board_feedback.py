@@ -61,6 +61,7 @@ def test_it_waits_for_the_wearer_and_never_arms_by_itself(worn, cli, start_cli, 
 
     process = start_cli(*arguments)
     assert "arm button" in process.stderr.readline()
+    rig.control.sleep(0.2)  # a press counts only once the button has been seen to be up
     rig.control.set_button("arm", True)
     assert process.wait(300) == 0, process.stderr.read()
     assert rig.felt(rig.control.take_contacts()) == {1, 4}

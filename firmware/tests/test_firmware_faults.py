@@ -48,6 +48,18 @@ def test_a_jog_is_bounded_and_ends_by_itself(rig):
     assert board.status().released
 
 
+def test_a_reset_ends_the_jog_of_an_untrimmed_servo(rig):
+    board = untrimmed(rig)
+    board.call(m.BEGIN_BENCH)
+    servo = board.control._simulator.bench.array.servos[0]
+    board.call(m.JOG, 0, min((1000, 2000), key=servo.level_at))  # off the skin
+    board.sleep(0.2)
+    assert servo.has_pulses
+    board.control.reset()
+    board.sleep(1)
+    assert not servo.has_pulses
+
+
 def test_trim_is_checked_and_stored(rig):
     board = untrimmed(rig)
     board.call(m.BEGIN_BENCH)

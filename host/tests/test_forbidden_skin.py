@@ -104,3 +104,20 @@ def test_later_pain_leaves_an_earlier_visit_s_map_as_it_was():
     change_limb("b.jsonl", pm.Intake("P01"), pain=["45,50,20"])
     assert (visit_map(pm.read_session("a.jsonl")).labels == before).all()
     assert pm.estimate_map(pm.read_session("a.jsonl")).labels[50, 45] == -1
+
+
+def test_a_sheet_s_pain_counts_at_a_blank_and_in_a_test_of_the_socket(tmp_path):
+    saved_sheet("a.jsonl")
+    rows = ["x_mm,y_mm,finger,question_kind,asked_by"]
+    rows += [f"{row},map,map" for row in (tmp_path / "sheet.csv").read_text().split()[1:]]
+    rows += ["200,20,0,map,map", ",,pain,blank,map", "180,80,pain,map,verify"]
+    (tmp_path / "sheet.csv").write_text("\n".join(rows))
+    session = pm.fit("sheet.csv", pm.Intake("P02", circumference=240), save="b.jsonl").session
+    assert [area[:2] for area in session.pain] == [(200, 20), (180, 80)]
+
+
+def test_late_pain_masks_where_a_slipped_socket_pressed():
+    touched = events.Touched((pm.Patch(50, 50, 10, 10),), slipped_mm=(18, 0))
+    with open_journal(pm.draft_session("a.jsonl", pm.Intake("P01", circumference=240))) as journal:
+        journal.append(touched)
+    assert change_limb("a.jsonl", pain=["last"]).forbids(pm.Patch(78, 50, 4, 4))
