@@ -215,7 +215,7 @@ def test_boot_stops_motors_whose_enable_is_tied_high(rig):
     board = armed(rig, socket("drv2605l"), parts=Parts(enables_pulled_up=True))
     board.grip(GRIP)
     board.control.hang()
-    board.sleep(0.27)
+    board.sleep(0.17)
     assert board.touching()
     board.sleep(0.1)
     assert not board.touching()

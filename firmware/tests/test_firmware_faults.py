@@ -52,8 +52,8 @@ def test_a_reset_ends_the_jog_of_an_untrimmed_servo(rig):
     board = untrimmed(rig)
     board.call(m.BEGIN_BENCH)
     servo = board.control._simulator.bench.array.servos[0]
-    board.call(m.JOG, 0, min((1000, 2000), key=servo.level_at))  # off the skin
-    board.sleep(0.2)
+    board.call(m.JOG, 0, min(range(600, 2400, 20), key=lambda us: abs(servo.level_at(us))))
+    board.sleep(1.5)
     assert servo.has_pulses
     board.control.reset()
     board.sleep(1)

@@ -47,9 +47,9 @@ def test_the_hash_follows_geometry_and_wiring_alone(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("watchdog_ms = 250", "watchdog = 250", "limits: unknown key `watchdog`"),
+        ("watchdog_ms = 150", "watchdog = 250", "limits: unknown key `watchdog`"),
         (
-            "watchdog_ms = 250",
+            "watchdog_ms = 150",
             "watchdog_ms = 5000",
             "limits.watchdog_ms: expected a whole number <=",
         ),

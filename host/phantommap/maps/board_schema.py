@@ -129,7 +129,7 @@ class Limits(Table):
     default_level: LowLevel = 200
     comfort_step: Annotated[int, Meta(ge=1, le=200)] = 50
     longest_stimulus_ms: Annotated[int, Meta(ge=500, le=10_000)] = 3000
-    watchdog_ms: Annotated[int, Meta(ge=100, le=500)] = 250
+    watchdog_ms: Annotated[int, Meta(ge=100, le=500)] = 150
     longest_press_ms: Annotated[int, Meta(ge=2000, le=120_000)] = 20_000
     duty_percent: Annotated[int, Meta(ge=10, le=90)] = 50
     blank_level: LowLevel = 50
