@@ -61,12 +61,18 @@ def keep_out(journal: Journal, areas: Iterable[tuple[str, Patch]]) -> None:
     journal.append(*keep_out_lines(journal.history, areas))
 
 
+def slipped(sites: Sequence[Patch], slipped_mm: tuple[float, float]) -> list[Patch]:
+    """Where a socket that has slipped presses, in place of these sites."""
+    x_mm, y_mm = slipped_mm
+    return [site._replace(x_mm=site.x_mm + x_mm, y_mm=site.y_mm + y_mm) for site in sites]
+
+
 def record_pain(journal: Journal, sites: Sequence[Patch], unplaced: str | None = None) -> None:
     """Mask skin that has hurt, with a margin. It is written whatever is wrong with the folder."""
     history = journal.history
     if (touch := history.last_touch()) and set(touch.sites) & set(sites):
-        unplaced, (x_mm, y_mm) = unplaced or touch.unplaced, touch.slipped_mm
-        sites = [*sites, *(s._replace(x_mm=s.x_mm + x_mm, y_mm=s.y_mm + y_mm) for s in touch.sites)]
+        unplaced = unplaced or touch.unplaced
+        sites = [*sites, *slipped(touch.sites, touch.slipped_mm)]
     known = {a.recorded for a in history.areas if a.kind == "pain" and a.entry.limb == history.limb}
     known &= set(journal.session.pain)
     if areas := tuple(area for area in map(sore_around, dict.fromkeys(sites)) if area not in known):

@@ -8,7 +8,7 @@ from typing import Any
 from phantommap.errors import PhantomMapError
 from phantommap.maps.answers import Answer, TrialKind
 from phantommap.maps.geometry import Patch
-from phantommap.session.areas import keep_out, last_touched, pain_notice, record_pain
+from phantommap.session.areas import keep_out, last_touched, pain_notice, record_pain, slipped
 from phantommap.session.events import Corrected, Note, Purpose, Touched, Trial, Undo
 from phantommap.session.history import History
 from phantommap.session.journal import Journal
@@ -162,11 +162,8 @@ class Examiner:
             self.stimulator.release()
         finally:  # a pulled cable must not lose the mask
             sites = last_touched(self.journal) if sites is None else sites
-            x_mm, y_mm = self.stimulator.slipped_mm
-            slipped = [
-                site._replace(x_mm=site.x_mm + x_mm, y_mm=site.y_mm + y_mm) for site in sites
-            ]
-            record_pain(self.journal, [*sites, *slipped], self.stimulator.unplaced)
+            sore = [*sites, *slipped(sites, self.stimulator.slipped_mm)]
+            record_pain(self.journal, sore, self.stimulator.unplaced)
             self.stimulator.mask()
         notice = f"Released. {pain_notice(self.history, sites)}"
         if sites and not self._last_sites:  # it may as well come from daily use
